@@ -1,0 +1,1 @@
+"""R's formula language: syntax, term algebra, values, functions and the evaluator."""

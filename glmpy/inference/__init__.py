@@ -1,0 +1,1 @@
+"""What a fit says: summaries, predictions, tests, intervals and diagnostics."""

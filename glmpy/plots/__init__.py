@@ -1,0 +1,1 @@
+"""Plots. matplotlib is imported on first use."""

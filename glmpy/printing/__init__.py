@@ -1,0 +1,1 @@
+"""R's number and table formats, and Markdown, LaTeX and HTML."""

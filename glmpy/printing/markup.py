@@ -1,0 +1,40 @@
+"""Tables as text, Markdown, LaTeX or HTML, in which users' text stays text."""
+
+import html
+import re
+from collections.abc import Sequence
+
+_FORMATS = {"text": "simple", "markdown": "pipe", "latex": "latex_raw", "html": "html"}
+FORMATS = tuple(_FORMATS)
+# tabulate's own rules leave out the bar and the quote, and a row's leading [ or * would join the \\ above.
+_LATEX = {c: "\\" + c for c in "&%$#_{}"} | {c: "{" + c + "}" for c in "[]*"}
+_LATEX |= {
+    c: f"\\text{name}{{}}"
+    for c, name in zip("\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"))
+}
+
+
+def preformatted(text: str) -> str:
+    """Console text for a notebook. The classes keep MathJax from reading ``$`` as mathematics."""
+    style = "line-height:1.25;white-space:pre;overflow-x:auto"
+    return (
+        f'<pre class="tex2jax_ignore mathjax_ignore" style="{style}">{html.escape(text.strip(chr(10)))}</pre>'
+    )
+
+
+def _escape(text: str, format: str) -> str:
+    text = " ".join(text.splitlines())
+    if format == "latex":
+        return "".join(_LATEX.get(c, c) for c in text)
+    if format == "markdown":
+        return re.sub(r"([\\`*_\[\]|$~])", r"\\\1", html.escape(text, quote=False))
+    return text  # tabulate escapes HTML
+
+
+def render(headers: Sequence[str], rows: Sequence[Sequence[str]], format: str) -> str:
+    """A table whose first column holds names and whose others hold formatted numbers."""
+    from tabulate import tabulate  # here, to keep it out of the import time
+
+    head, *body = ([_escape(cell, format) for cell in row] for row in [headers, *rows])
+    align = ["left"] + ["right"] * (len(headers) - 1)
+    return str(tabulate(body, head, _FORMATS[format], disable_numparse=True, colalign=align))

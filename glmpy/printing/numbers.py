@@ -1,0 +1,90 @@
+"""Numbers as R writes them."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+EPSILON = 2.0**-52
+
+
+def _shape(x: float, digits: int) -> tuple[int, int]:
+    """The significant digits that ``x`` needs, up to ``digits``, and its power of ten."""
+    mantissa, exponent = f"{abs(x):.{digits - 1}e}".split("e")
+    return max(len(mantissa.replace(".", "").rstrip("0")), 1), int(exponent)
+
+
+def _special(x: float, missing: str) -> str:
+    return missing if math.isnan(x) else "Inf" if x > 0 else "-Inf"
+
+
+def format_numbers(values: Iterable[float], digits: int = 7, missing: str = "NA") -> list[str]:
+    """One layout for all values, fixed unless scientific is narrower, as R's ``format``."""
+    numbers = [float(value) + 0.0 for value in values]  # adding zero drops the sign of -0.0
+    finite = [x for x in numbers if math.isfinite(x)]
+    spec = ""
+    if finite:
+        shapes = [_shape(x, digits) for x in finite]
+        decimals = max(0, *(needed - power - 1 for needed, power in shapes))
+        fixed, scientific = f".{decimals}f", f".{max(needed for needed, _ in shapes) - 1}e"
+        low, high = min(finite), max(finite)
+        fixed_width = max(len(format(low, fixed)), len(format(high, fixed)))
+        long_power = any(abs(power) >= 100 for _, power in shapes)
+        spec = fixed if fixed_width <= len(format(1.0, scientific)) + (low < 0) + long_power else scientific
+    texts = [format(x, spec) if math.isfinite(x) else _special(x, missing) for x in numbers]
+    width = max(map(len, texts), default=0)
+    return [text.rjust(width) for text in texts]
+
+
+def format_number(value: float, digits: int = 7, missing: str = "NA") -> str:
+    """A single number with up to ``digits`` significant digits."""
+    return format_numbers([value], digits, missing)[0]
+
+
+def format_c(value: float, digits: int) -> str:
+    """A number as R's ``formatC`` gives it, padded to one more than ``digits``."""
+    text = f"{value:.{digits}g}" if math.isfinite(value) else _special(value, "NaN")
+    return text.rjust(digits + 1)
+
+
+def signif(value: float, digits: int) -> float:
+    """Round to significant digits."""
+    return float(f"{value:.{digits - 1}e}")
+
+
+def round_to(value: float, places: int) -> float:
+    """Round to decimal places; of two equally near doubles, to the one with the even last digit."""
+    if not math.isfinite(value) or value == 0 or places > 300 or math.log10(abs(value)) + places > 15:
+        return value
+    scale = 10.0**places
+    low, high = math.floor(value * scale), math.ceil(value * scale)
+    below, above = value - low / scale, high / scale - value
+    return (low if below < above or (below == above and low % 2 == 0) else high) / scale
+
+
+def zap_small(values: Sequence[float], digits: int) -> list[float]:
+    """Round so that the largest value keeps about ``digits`` digits."""
+    largest = max((abs(x) for x in values if math.isfinite(x)), default=0.0)
+    places = math.floor(max(0.0, digits - math.log10(largest)) + 0.5) if largest else digits
+    return [round_to(x, places) for x in values]
+
+
+def format_p_values(values: Sequence[float], digits: int, missing: str = "NA") -> list[str]:
+    """P-values: ordinary and small ones in a layout each, and a bound for those below precision."""
+    texts = [missing] * len(values)
+    smallest_fixed = 1e-4 if digits > 1 else 1e-3
+    for low, high in ((smallest_fixed, math.inf), (EPSILON, smallest_fixed)):
+        group = [i for i, p in enumerate(values) if low <= p < high]
+        for i, text in zip(group, format_numbers([values[i] for i in group], digits)):
+            texts[i] = text
+    width = max((len(text) for text, p in zip(texts, values) if p >= EPSILON), default=math.inf)
+    shown = max(1, digits - 2)
+    if shown + 6 > width:
+        shown = max(1, int(width) - 7)
+    gap = "" if shown == 1 and (width <= 6 or width == math.inf) else " "
+    bound = f"<{gap}{format_number(EPSILON, shown)}"
+    return [bound if p < EPSILON else text for text, p in zip(texts, values)]
+
+
+def stars(p: float) -> str:
+    """The significance mark of a p-value."""
+    marks = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
+    return next((mark for limit, mark in marks if p <= limit), "")

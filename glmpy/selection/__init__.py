@@ -1,0 +1,1 @@
+"""Stepwise search, resampling, test error and R's random numbers."""
