@@ -65,7 +65,7 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _by_label(key: str, value: Any, index: pd.Index | None) -> Any:
+def by_label(key: str, value: Any, index: pd.Index | None) -> Any:
     """Match a Series to the data's rows by label, and turn an Index given as a subset into positions."""
     if value is ...:
         raise GlmpyError(f"{key} was a Dask column of the old table. Pass {key}= again.")
@@ -208,7 +208,7 @@ def fit_call(cls: type[F], call: Call, scope: Scope) -> F:
                     f"With a Dask table, {key} must be an expression in its columns, or a Dask Series."
                 )
             elif label not in scope.kept:
-                arrays[label] = _by_label(key, value, scope.index)
+                arrays[label] = by_label(key, value, scope.index)
     scope.env = ChainMap(arrays, scope.env)  # type: ignore[arg-type]
     contrasts = {_label(key): as_contrast(spec) for key, spec in options.get("contrasts", {}).items()}
     terms = terms_of(call.formula, table)
@@ -257,3 +257,18 @@ def contrasts_for(contrasts: Mapping[str, Any], terms: Terms) -> dict[str, Any]:
     """The contrasts of the factors that are among some terms."""
     used = {label for term in terms.terms for label in term}
     return {key: value for key, value in contrasts.items() if _label(key) in used}
+
+
+def refit(fit: F, terms: Terms, scope: Scope, also: Iterable[Node] = ()) -> F:
+    """A direct fit of other terms to the fit's rows."""
+    sample = same_rows(fit, terms, scope, also)
+    call = fit.call if terms is fit.schema.terms else with_terms(fit.call, terms)
+    return fit_sample(type(fit), call, sample, scope.table)
+
+
+def with_terms(call: Call, terms: Terms) -> Call:
+    """A call with other terms, less the arguments that were for the old ones."""
+    options = {key: value for key, value in call.options.items() if key not in ("start", "contrasts")}
+    if contrasts := contrasts_for(call.options.get("contrasts", {}), terms):
+        options["contrasts"] = contrasts
+    return replace(call, formula=terms.text(), options=options)

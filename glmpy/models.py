@@ -9,7 +9,21 @@ from glmpy.fit import Call, Fit
 from glmpy.fitting import checked, fit_call
 from glmpy.formula.columns import Table
 from glmpy.formula.scope import Scope, caller_variables, name_in
-from glmpy.inference import accessors, prediction, report, residuals, summary
+from glmpy.inference import (
+    accessors,
+    anova,
+    influence,
+    intervals,
+    marginal,
+    prediction,
+    report,
+    residuals,
+    robust,
+    summary,
+    tidy,
+)
+from glmpy.plots import diagnostics, effects
+from glmpy.selection import evaluation, stepwise, update
 from glmpy.printing.markup import preformatted
 
 
@@ -67,6 +81,35 @@ class Model(Fit):
     resid = residuals.resid
     residuals = residuals.residuals
     summary = summary.summary
+    anova = anova.anova
+    Anova = marginal.Anova
+    drop1 = marginal.drop1
+    add1 = marginal.add1
+    confint = intervals.confint
+    confint_default = intervals.confint_default
+    coeftest = robust.coeftest
+    vcovHC = robust.vcovHC
+    vcovCL = robust.vcovCL
+    hatvalues = influence.hatvalues
+    hat_matrix = influence.hat_matrix
+    rstandard = influence.rstandard
+    rstudent = influence.rstudent
+    cooks_distance = influence.cooks_distance
+    dffits = influence.dffits
+    dfbetas = influence.dfbetas
+    vif = influence.vif
+    glance = tidy.glance
+    augment = tidy.augment
+    tidy = tidy.tidy
+    plot = diagnostics.plot
+    plot_fit = effects.plot_fit
+    plot_coef = effects.plot_coef
+    update = update.update
+    step = stepwise.step
+    stepAIC = stepwise.stepAIC
+    prediction_error = evaluation.prediction_error
+    confusion_matrix = evaluation.confusion_matrix
+    roc = evaluation.roc
 
 
 def _fit(kind: str, formula: str, data: Any, family: Family, env: Any, **options: Any) -> Model:

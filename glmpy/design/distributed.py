@@ -64,6 +64,12 @@ def _encode(encoding: Encoding, family: Family, part: pd.DataFrame) -> list[Bloc
     return [block for block in blocks if len(block.y)]
 
 
+def stream(encoding: Encoding, family: Family, table: Table) -> DaskRows:
+    """Another table's rows, for a single pass."""
+    parts = project(table, list(encoding.spec.nodes.values())).to_delayed()
+    return DaskRows(lazily(partial(_encode, encoding, family), parts))
+
+
 def _per_row(encoding: Encoding, family: Family, work: PerRow, columns: Any, part: pd.DataFrame) -> Any:
     frame = model_frame(encoding.spec, encoding.evaluator(Table(part)))
     values = np.concatenate([quietly(work, block) for block in encoding.blocks(frame, family)], axis=-1)

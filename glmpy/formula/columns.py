@@ -181,7 +181,7 @@ class Table:
                 + hint.get(type(data).__name__, "")
             )
         self.data = data
-        self.names = [str(key) for key in keys]
+        self.keys, self.names = keys, [str(key) for key in keys]
         self._keys = dict(zip(self.names, keys))
 
     @cached_property

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from glmpy.arguments import choose, number
-from glmpy.arrays import Array
+from glmpy.arrays import Array, Mask
 from glmpy.design.model import Encoding, per_row_result
 from glmpy.distributions import qnorm, qt
+from glmpy.engine.matrix import Packed
 from glmpy.engine.rows import Block, on_threads
 from glmpy.errors import GlmpyError, warn
 from glmpy.families.family import Family
@@ -26,6 +27,11 @@ def critical_value(fit: Fit, level: float) -> float:
     """The two-sided quantile: normal where the dispersion is taken as known, else Student's."""
     tail = (1 + number(level, "level", 0, 1)) / 2
     return float(qnorm(tail) if fit.call.dispersion_is_one or fit.call.penalty else qt(tail, fit.df_residual))
+
+
+def inestimable(X: Packed, null: Array) -> Mask:
+    """The rows whose prediction depends on which of some aliased columns was dropped."""
+    return (np.abs(X.times(null.T)) > 1e-6).any(axis=0)
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class _Predictor:
         block = block.with_matrix(X := block.X.packed())
         link, eta = self.family.link, block.predictor(self.coef)
         if self.null is not None:
-            eta[(np.abs(X.times(self.null.T)) > 1e-6).any(axis=0)] = np.nan
+            eta[inestimable(X, self.null)] = np.nan
         mean = link.inverse(eta) if self.respond else eta
         if self.root is None:
             return mean

@@ -38,3 +38,8 @@ def render(headers: Sequence[str], rows: Sequence[Sequence[str]], format: str) -
     head, *body = ([_escape(cell, format) for cell in row] for row in [headers, *rows])
     align = ["left"] + ["right"] * (len(headers) - 1)
     return str(tabulate(body, head, _FORMATS[format], disable_numparse=True, colalign=align))
+
+
+def without_mathematics(markup: str) -> str:
+    """HTML in which a notebook does not read ``$`` as the start of a formula."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
