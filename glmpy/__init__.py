@@ -50,6 +50,7 @@ from glmpy.inference.robust import coeftest, vcovCL, vcovHC
 from glmpy.inference.summary import summary
 from glmpy.inference.tidy import augment, glance, tidy
 from glmpy.io.datasets import dataset
+from glmpy.io.files import read_data
 from glmpy.models import Model, glm, glm_nb, lm
 from glmpy.plots.diagnostics import plot
 from glmpy.plots.effects import plot_coef, plot_fit
@@ -130,6 +131,7 @@ __all__ = [
     "quasibinomial",
     "quasipoisson",
     "rbinom",
+    "read_data",
     "regression_table",
     "resid",
     "residuals",

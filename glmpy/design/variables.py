@@ -50,7 +50,7 @@ def survey(value: Value, rows: Index | None) -> Survey:
         assert isinstance(used, Factor)
         template = None if value.text else take(value, np.empty(0, dtype=np.intp))
         return Survey("text" if value.text else "factor", (), used.present(), template)  # type: ignore[arg-type]
-    if isinstance(value, Matrix):
+    if isinstance(value, Matrix) and len(value.values) != 1:
         return Survey("numeric", value.names or tuple(str(j + 1) for j in range(len(value.values))))
     if isinstance(value, Logical):
         return Survey("" if missing(value).all() else "logical")

@@ -216,7 +216,7 @@ def C(ctx: Context, object: Value, contr: Any = None, how_many: Any = None, base
     contrast = as_contrast(("poly" if own.ordered else "treatment") if contr is None else contr)
     if base is not None:
         contrast = contrast._replace(base=_position(levels, base))
-    if isinstance(contr, str) and contr in ("contr.treatment", "contr.SAS"):
+    if numbered and isinstance(contr, str) and contr in ("contr.treatment", "contr.SAS"):
         # R calls the function with the number of levels, so the columns get numbers for names.
         left_out = contrast.base if contrast.kind == "treatment" else len(levels) - 1
         contrast = contrast._replace(names=tuple(str(i + 1) for i in range(len(levels)) if i != left_out))

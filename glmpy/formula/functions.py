@@ -138,7 +138,7 @@ def cbind(ctx: Context, parts: Sequence[Value], names: Sequence[str]) -> Value:
         titles += (part.names or [""] * len(values)) if isinstance(part, Matrix) else [name]
     if not columns:
         raise GlmpyError("cbind() needs at least one column.")
-    return Matrix(np.array(columns), tuple(titles) if any(titles) else ()) if len(columns) > 1 else columns[0]
+    return Matrix(np.array(columns), tuple(titles) if any(titles) else ())
 
 
 def _seq(ctx: Context, from_: Any = None, to: Any = None, by: Any = None, length_out: Any = None) -> Array:

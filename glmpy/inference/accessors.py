@@ -84,14 +84,14 @@ def nobs(fit: Fit) -> int:
 
 
 def sigma(fit: Fit) -> float:
-    """The residual standard error: the root of the deviance over its degrees of freedom.
+    """The root of the dispersion: for `lm`, the residual standard error.
 
     Examples
     --------
     >>> round(sigma(lm("mpg ~ wt", dataset("mtcars"))), 3)
     3.046
     """
-    return float(np.sqrt(max(fit.deviance, 0) / fit.df_residual)) if fit.df_residual > 0 else np.nan
+    return float(np.sqrt(fit.dispersion))
 
 
 class LogLik(float):
@@ -217,8 +217,8 @@ def model_frame(fit: Fit) -> pd.DataFrame:
     --------
     >>> model_frame(lm("log(Ozone) ~ Wind", dataset("airquality"))).round(2).head(2)
        log(Ozone)  Wind
-    1        3.71   7.4
-    2        3.58   8.0
+    0        3.71   7.4
+    1        3.58   8.0
     """
     frame, spec = fit.local("model_frame").frame, fit.encoding.spec
     titles = {

@@ -58,7 +58,7 @@ def regression_table(
     >>> cars = dataset("mtcars")
     >>> regression_table(lm("mpg ~ wt", cars), lm("mpg ~ wt + hp", cars), digits=2)
                         (1)       (2)
-    ------------   --------  --------
+    ------------   -------- ---------
     Response            mpg       mpg
     (Intercept)    37.29***  37.23***
                      (1.88)    (1.60)

@@ -126,7 +126,7 @@ def rstandard(fit: Fit, type: str = "deviance") -> pd.Series:
     Examples
     --------
     >>> rstandard(lm("mpg ~ wt", dataset("mtcars"))).nlargest(1).round(3).to_dict()
-    {'Fiat 128': 2.338}
+    {'Fiat 128': 2.335}
     """
     kind = choose(type, ("deviance", "pearson", "sd.1", "predictive"), "type")
     return _per_row(fit, "rstandard", lambda rows: rows.standardised(kind))

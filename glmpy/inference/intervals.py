@@ -1,6 +1,7 @@
 """Confidence intervals for coefficients."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -48,30 +49,40 @@ def _crossings(rise: Rise, first: Array, target: float) -> Array:
     return at
 
 
-def _likelihood_rise(fit: Fit, columns: Index, sides: Array) -> Rise:
+def _firth_deviances(fit: Fit, subsets: list[Index], starts: Array, which: Index) -> tuple[Array, Array]:
+    """The penalised deviance, shifted to equal the fit's plain one at the estimate."""
+    coef, cost = starts.copy(), np.full(len(which), np.inf)
+    for i, own in enumerate(which):
+        with suppress(GlmpyError):  # so far out that the information vanishes
+            found = firth(fit.problem, starts[i], subsets[own])
+            coef[i], cost[i] = found.coef, found.history[-1][1]
+    return coef, fit.deviance + 2 * (cost - fit.solution.history[-1][1])
+
+
+def _rise(fit: Fit, columns: Index, sides: Array) -> Rise:
     solution = fit.solution
-    kept, centre = solution.triangle.kept, solution.coef
-    group = Restricted(fit.problem, centre, solution.triangle, [kept[kept != j] for j in columns])
+    kept, centre, moves = (
+        solution.triangle.kept,
+        solution.coef,
+        np.eye(len(fit.names))[columns] * sides[:, None],
+    )
+    group = Restricted(fit.problem, centre, solution.triangle, subsets := [kept[kept != j] for j in columns])
+    solve: Any = (
+        partial(_firth_deviances, fit, subsets)
+        if solution.method == "firth"
+        else partial(group.solve, warm=True)
+    )
     # Each profile's last solution, as a change for a unit of distance, gives the next start.
-    trend = group.projected(centre + np.eye(len(centre))[columns] * sides[:, None]) - centre
+    trend = group.projected(centre + moves) - centre
     if solution.separation is not None:
-        trend, group.batched = np.eye(len(centre))[columns] * sides[:, None], False
+        trend, group.batched = moves, False
 
     def rise(distance: Array, which: Index) -> Array:
-        coef, deviance = group.solve(centre + trend[which] * distance[:, None], which, warm=True)
+        coef, deviance = solve(centre + trend[which] * distance[:, None], which)
         trend[which] = (coef - centre) / distance[:, None]
         return np.sqrt(np.maximum(deviance - fit.deviance, 0) / fit.dispersion)
 
     return rise
-
-
-def _firth_rise(fit: Fit, columns: Index, sides: Array, distance: Array, which: Index) -> Array:
-    kept, costs = fit.solution.triangle.kept, []
-    for j, shift in zip(columns[which], sides[which] * distance):
-        start = fit.solution.coef.copy()
-        start[j] += shift
-        costs.append(firth(fit.problem, start, kept[kept != j]).history[-1][1])
-    return np.sqrt(2 * np.maximum(np.array(costs) - fit.solution.history[-1][1], 0))
 
 
 def _profile(fit: Fit, chosen: Index, level: float) -> Array:
@@ -90,12 +101,7 @@ def _profile(fit: Fit, chosen: Index, level: float) -> Array:
     with progress("Profiling", len(tasks)) as advance, np.errstate(all="ignore"):
         for start in range(0, len(tasks), size):
             rows, columns, sides = np.array(tasks[start : start + size]).T
-            penalised = solution.method == "firth"
-            rise = (
-                partial(_firth_rise, fit, columns, sides)
-                if penalised
-                else _likelihood_rise(fit, columns, sides)
-            )
+            rise = _rise(fit, columns, sides)
             limits[rows, (sides + 1) // 2] = solution.coef[columns] + sides * _crossings(
                 rise, first[columns], target
             )
@@ -153,8 +159,8 @@ def confint(fit: Fit, parm: Any = None, level: float = 0.95) -> pd.DataFrame:
     --------
     >>> confint(glm("am ~ wt", dataset("mtcars"), "binomial")).round(2)
                  2.5 %  97.5 %
-    (Intercept)   5.22   23.63
-    wt           -7.75   -1.83
+    (Intercept)   5.21   23.63
+    wt           -7.70   -1.83
     """
     chosen = _chosen(fit, parm, level, "confint")
     if fit.call.kind == "lm" or fit.call.penalty:

@@ -165,7 +165,7 @@ def predict(
     >>> fit = glm("am ~ wt + hp", dataset("mtcars"), "binomial")
     >>> predict(fit, {"wt": 2.8, "hp": 120}, type="response", interval="confidence").round(3)
          fit    lwr    upr
-    0  0.642  0.227  0.916
+    0  0.642  0.215  0.922
     """
     type = choose(type, ("link", "response", "terms", "class"), "type")
     interval = choose(interval or "none", ("none", "confidence", "prediction"), "interval")

@@ -137,7 +137,7 @@ def vcovCL(
     --------
     >>> fit = lm("mpg ~ wt", dataset("mtcars"))
     >>> np.sqrt(np.diag(vcovCL(fit, "~ cyl"))).round(2).tolist()
-    [3.15, 0.77]
+    [3.92, 0.96]
     """
     check_classical(fit, "vcovCL")
     kind = choose(type or ("HC1" if fit.call.kind == "lm" else "HC0"), ("HC0", "HC1"), "type")

@@ -40,9 +40,10 @@ def _widened(
 
 def rao(problem: Problem, small: Index, large: Index, intercept: bool) -> float:
     """The statistic for the columns ``large`` at the fit of the columns ``small``."""
-    found = irls(replace(problem, maxit=None).restrict(small))
+    rows = problem.rows.map(lambda block: block._replace(trials=None))  # R's refits start from the weights
+    found = irls(replace(problem, rows=rows, maxit=None).restrict(small))
     change = partial(_widened, problem.family, small, large, found.coef, found.weighted_at)
-    return _explained(problem.rows.map(change), intercept)
+    return _explained(rows.map(change), intercept)
 
 
 def rao_between(first: Fit, second: Fit) -> float:

@@ -136,7 +136,10 @@ class Summary:
         fit, sample = self.fit, self.fit.sample
         work = partial(block_residuals, fit.family, fit.solution.coef, "pearson")
         if fit.df_residual <= 5 and isinstance(sample, LocalSample):
-            return [str(label) for label in sample.frame.labels(sample.frame.rows)], sample.collect(work)
+            frame = sample.frame
+            labels = frame.labels(frame.rows)
+            unnamed = frame.labels(None).equals(pd.RangeIndex(frame.size))  # R numbers such rows from 1
+            return [str(label + 1 if unnamed else label) for label in labels], sample.collect(work)
         size = fit.encoding.size + fit.encoding.weightless
         return ["Min", "1Q", "Median", "3Q", "Max"], quantiles(sample.rows, work, size, np.linspace(0, 1, 5))
 

@@ -19,7 +19,7 @@ def catalog() -> dict[str, dict]:
 
 
 def dataset(name: str | None = None) -> pd.DataFrame:
-    """A small classic table, with R's row names and level order.
+    """A small classic table, with R's level order, and R's row names if it has any.
 
     Parameters
     ----------
@@ -48,4 +48,4 @@ def dataset(name: str | None = None) -> pd.DataFrame:
     table = pd.read_csv(FOLDER / f"{name}.csv", dtype=factors)
     if table.columns[0] == "rownames":
         return table.set_index("rownames").rename_axis(None)
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1))
+    return table

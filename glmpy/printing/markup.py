@@ -22,7 +22,8 @@ def preformatted(text: str) -> str:
     )
 
 
-def _escape(text: str, format: str) -> str:
+def escape(text: str, format: str) -> str:
+    """Text that a format shows as it is."""
     text = " ".join(text.splitlines())
     if format == "latex":
         return "".join(_LATEX.get(c, c) for c in text)
@@ -35,7 +36,7 @@ def render(headers: Sequence[str], rows: Sequence[Sequence[str]], format: str) -
     """A table whose first column holds names and whose others hold formatted numbers."""
     from tabulate import tabulate  # here, to keep it out of the import time
 
-    head, *body = ([_escape(cell, format) for cell in row] for row in [headers, *rows])
+    head, *body = ([escape(cell, format) for cell in row] for row in [headers, *rows])
     align = ["left"] + ["right"] * (len(headers) - 1)
     return str(tabulate(body, head, _FORMATS[format], disable_numparse=True, colalign=align))
 

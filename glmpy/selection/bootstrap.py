@@ -144,7 +144,7 @@ def boot(data: Any, statistic: Callable[[Any, Index], Any] | None = None, R: int
     --------
     >>> set_seed(1)
     >>> boot(lm("mpg ~ wt", dataset("mtcars")), R=200).se.round(2).to_dict()
-    {'(Intercept)': 2.29, 'wt': 0.7}
+    {'(Intercept)': 2.15, 'wt': 0.66}
     """
     if isinstance(data, Fit) == (statistic is not None) or not (statistic is None or callable(statistic)):
         raise GlmpyError("Call boot(data, statistic, R), or boot(fit, R=...).")
@@ -214,7 +214,7 @@ def boot_ci(boot_out: Bootstrap, conf: float = 0.95, type: Any = "all", index: i
     >>> result = boot(lm("mpg ~ wt", dataset("mtcars")), R=999)
     >>> boot_ci(result, type="perc", index="wt").round(1)
              lower  upper
-    percent   -7.0   -4.2
+    percent   -7.1   -4.2
     """
     kinds, names = ("normal", "basic", "percent", "bca"), boot_out.t0.index.tolist()
     given = kinds if type == "all" else [type] if isinstance(type, str) else type

@@ -206,7 +206,7 @@ def cv_glm(data: Any, fit: Fit, cost: Cost | None = None, K: int | None = None) 
     --------
     >>> cars = dataset("mtcars")
     >>> cv_glm(cars, glm("mpg ~ wt", cars)).delta.round(2).tolist()
-    [10.25, 10.23]
+    [10.25, 10.22]
     """
     fit = _fit_to(data, fit, "cv_glm")
     check_finished(fit, "cv_glm")

@@ -138,12 +138,14 @@ def step(
                 [other for other in terms.terms if other != term] if sign == "-" else [*terms.terms, term]
             )
             after = refit(fit, expand(expand(terms.text(chosen, upper.variables)).text()), variables)
-            if (new_aic := extractAIC(after, scale, k)[1]) >= aic + 1e-7:
-                break
-            fit, aic = after, new_aic
+            fit, before, aic = after, aic, extractAIC(after, scale, k)[1]
             path.append((f"{sign} {':'.join(term)}", fit.df_residual, fit.deviance, aic))
             if trace:
                 _announce("\nStep:", fit, aic)
+            if (
+                aic >= before + 1e-7
+            ):  # the table held the dispersion fixed, and the refit did not: R stops here
+                break
             advance()
     taken = pd.DataFrame(path, columns=["Step", "Resid. Df", "Resid. Dev", "AIC"])
     taken.insert(1, "Df", taken["Resid. Df"].diff())

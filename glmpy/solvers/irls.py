@@ -15,7 +15,7 @@ from glmpy.errors import GlmpyError
 from glmpy.families.family import Family
 from glmpy.progress import progress
 from glmpy.solvers.least_squares import least_squares
-from glmpy.solvers.passes import State, factorise, visit
+from glmpy.solvers.passes import State, factorise, needed, visit
 from glmpy.solvers.problem import R_MAXIT, Point, Problem, Solution
 from glmpy.solvers.separation import find_separation
 
@@ -164,7 +164,13 @@ def _search(problem: Problem, plain: Path | None, start: Array | None) -> Path |
 
 
 def _solve(problem: Problem, start: Array | None) -> Solution:
-    if problem.family.is_least_squares and problem.ridge is None:
+    if not problem.width:
+        state = visit(problem, Point(np.zeros(0)))
+        if math.isfinite(state.cost):
+            return Solution(
+                state.point.coef, state.deviance, needed(factorise(problem, state)), state.point, 0, True
+            )
+    elif problem.family.is_least_squares and problem.ridge is None:
         return least_squares(problem)
     epsilon = max(problem.epsilon or 0, 1e-8)
     first = Point(np.zeros(problem.width), 1.0) if start is None else Point(start)

@@ -61,7 +61,7 @@ def ridge(lam: float) -> Penalty:
     --------
     >>> fit = glm("price ~ area + bedrooms", dataset("housing"), penalty=ridge(3))
     >>> fit.coef.round(3).tolist()
-    [-10.017, 0.162, 13.472]
+    [14.131, 0.152, 13.468]
     """
     return Penalty(0.0 if lam == 0 else number(lam, "lam", above=0))
 
@@ -83,7 +83,7 @@ def normal_prior(variance: Any, mean: Any = 0, dispersion: float | None = None) 
     --------
     >>> fit = glm("am ~ wt", dataset("mtcars"), "binomial", prior=normal_prior(variance=0.25))
     >>> fit.coef.round(3).tolist()
-    [3.063, -1.101]
+    [3.02, -1.089]
     """
     variances = tuple(number(v, "variance", above=0) for v in np.ravel(variance).tolist())
     means = tuple(number(m, "mean") for m in np.ravel(mean).tolist())

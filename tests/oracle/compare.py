@@ -1,0 +1,58 @@
+"""Run a case's Python, and compare the result with R's answer."""
+
+import contextlib
+import io
+import re
+import warnings
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import glmpy
+
+
+@cache
+def mixed():
+    """A simulated table with a column of each kind."""
+    table = pd.read_csv(Path(__file__).with_name("mixed.csv"), dtype={"s": "str"}, parse_dates=["day"])
+    table["g"] = pd.Categorical(table["g"], ["west", "east", "north"])
+    table["o"] = pd.Categorical(table["o"], ["low", "mid", "high"], ordered=True)
+    return table.set_axis(range(1, len(table) + 1))
+
+
+def printed(work):
+    with contextlib.redirect_stdout(io.StringIO()) as out:
+        work()
+    return out.getvalue()
+
+
+def run(code):
+    scope = {name: getattr(glmpy, name) for name in glmpy.__all__}
+    scope |= {"np": np, "pd": pd, "d": mixed().copy(), "printed": printed}
+    *steps, last = code.split("; ")
+    with warnings.catch_warnings(action="ignore", category=glmpy.GlmpyWarning):
+        exec("\n".join(steps), scope)
+        return eval(last, scope)
+
+
+def lines(text):
+    """What must be R's: everything but the call and glmpy's notes."""
+    text = re.sub(r"^(Call|Note):.*\n(.+\n)*", "", text + "\n", flags=re.MULTILINE)
+    return text.strip("\n").splitlines()
+
+
+def assert_same(got, answer, rtol):
+    if "text" in answer:
+        assert lines(str(got)) == lines(answer["text"])
+    elif "strings" in answer:
+        assert list(got) == answer["strings"]
+    else:
+        if isinstance(got, pd.DataFrame) and "columns" in answer:
+            assert list(got.columns) == answer["columns"]
+        if isinstance(got, pd.Series | pd.DataFrame) and "rows" in answer:
+            assert list(map(str, got.index)) == answer["rows"]
+        want = np.array(answer["values"].split(), dtype=float)
+        floor = 1e-3 * rtol * np.abs(want[np.isfinite(want)]).max(initial=0)
+        np.testing.assert_allclose(np.asarray(got, dtype=float).ravel(), want, rtol=rtol, atol=floor)
