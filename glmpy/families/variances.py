@@ -71,7 +71,8 @@ class Variance:
             mu = np.maximum(mu, _TINY)
         slope = link.slope(eta, mu)
         ratio = slope / self(mu)
-        return Terms(self.loss(y, mu), (y - mu) * ratio, slope * ratio)
+        score = (y - mu) * ratio
+        return Terms(self.loss(y, mu) + 0 * score, score, slope * ratio)  # NaN outside the link's domain too
 
     def excess(self, link: Link, eta: Array) -> Array:
         """The observed second derivative is the expected one less the score times this."""

@@ -201,10 +201,9 @@ def as_contrast(spec: Any) -> Contrast:
 def C(ctx: Context, object: Value, contr: Any = None, how_many: Any = None, base: Any = None) -> Factor:
     own = as_factor(ctx, object)
     levels = own.levels[: len(own.levels) - own.unseen]
-    if isinstance(contr, tuple) and not isinstance(
-        contr, Contrast
-    ):  # contr.treatment(n, base), Treatment(ref)
-        contr, base = contr
+    numbered = base is not None
+    if isinstance(contr, tuple):  # contr.treatment(n, base) or Treatment(reference)
+        (contr, base), numbered = contr, True
     if isinstance(contr, Factor):
         contr = scalar(contr, "the contrast")
     elif isinstance(contr, Matrix | np.ndarray):

@@ -137,7 +137,7 @@ class _Expansion:
                 left = self.power(left, operand)
                 continue
             right = self.expand(operand, adding)
-            if symbol == ":":
+            if symbol == ":" or not left:  # as in R, nothing crossed with or nesting anything is nothing
                 left = self.cross(left, right)
             elif symbol == "*":
                 left = _unique(chain(left, right, self.cross(left, right)))

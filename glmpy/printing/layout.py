@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 WIDTH = 80
-_PIECES = re.compile(r"""(?:"(?:\\.|[^"\\])*"|`[^`]*`|.)+?(?:, | (?:[-+*<>&|]|[<>=!]=) |$)""", re.DOTALL)
+_PIECES = re.compile(r""""(?:\\.|[^"\\])*"|`[^`]*`|, | (?:[-+*<>&|]|[<>=!]=) |\w+|.""", re.DOTALL)
 
 
 def columns_of(text: str) -> int:
@@ -50,10 +50,19 @@ def matrix(rows: Sequence[str], headers: Sequence[str], columns: Sequence[Sequen
 def wrap_code(text: str, cutoff: int = 60) -> str:
     """Break R code after an operator or comma, once a line holds more than ``cutoff`` bytes."""
     lines = [""]
+    # For each open bracket: whether its arguments were broken, and whether the current operand was.
+    broken = [[False, False]]
     for piece in _PIECES.findall(text):
-        if len(lines[-1].encode()) > cutoff:
-            lines.append("    ")
         lines[-1] += piece
+        if piece in "([":
+            broken.append([False, False])
+        elif piece in ")]" and len(broken) > 1:
+            broken.pop()
+        elif piece.endswith(" ") and len(piece) > 1:
+            full, comma = len(lines[-1].encode()) > cutoff, piece == ", "
+            broken[-1] = [broken[-1][0] or (full and comma), full and not comma]
+            if full:
+                lines.append("    " * sum(map(sum, broken)))
     return "\n".join(lines)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ from glmpy.solvers.separation import find_separation
 
 GUARDED_MAXIT = 500
 SETTLED = 0.02  # the most that a last step may change any mean, relatively
+SLOW = 12  # iterations, after which a small last step no longer shows that the optimum is near
+RESTARTS, RESTART_VALUES = 24, 100_000  # extra starts where there may be several optima, up to this size
 BARRIERS = (1e-2, 1e-4, 1e-6, 1e-8, 1e-10)
 
 
@@ -47,7 +50,9 @@ def _iterate(problem: Problem, point: Point, guarded: bool, like: Triangle | Non
     triangle, done, step, size, solved_at = like, False, point.coef, 1.0, point
     with progress("Fitting") as advance:
         while math.isfinite(here.cost) and not done and len(history) < limit:
-            if (fresh := factorise(problem, here, triangle)) is None:
+            if (
+                fresh := factorise(problem, here, triangle) if triangle else _first_triangle(problem, here)
+            ) is None:
                 break
             triangle, solved_at, feasible = fresh, here.point, not here.point.blend
             step = triangle.solve(here.score)
@@ -84,6 +89,16 @@ def _iterate(problem: Problem, point: Point, guarded: bool, like: Triangle | Non
         ahead,
         math.inf if size < 1 and not guarded else drift or 0,
     )
+
+
+def _first_triangle(problem: Problem, state: State) -> Triangle | None:
+    """Settle the rank. Extreme weights can make a column look aliased, so even ones have the last word."""
+    found = factorise(problem, state)
+    if found and found.null is not None and state.point.flat is None:
+        even = factorise(problem, visit(problem, flat_start(problem)))
+        if even and len(even.kept) > len(found.kept):
+            return factorise(problem, state, even)
+    return found
 
 
 def _step_sizes(guarded: bool, feasible: bool) -> Iterator[float]:
@@ -131,7 +146,7 @@ def _through_barriers(problem: Problem, like: Triangle | None) -> Path | None:
         history += [(len(history) + i, *rest) for i, *rest in path.solution.history]  # type: ignore[misc]
     assert path is not None
     solution = replace(path.solution, iterations=len(history), history=history)
-    return path._replace(solution=solution)
+    return path._replace(solution=solution, drift=0.0)  # a mean at the wall always moves, relatively
 
 
 def _on_boundary(family: Family, coef: Array, mean: float, block: Block) -> Largest:
@@ -143,24 +158,46 @@ def _on_boundary(family: Family, coef: Array, mean: float, block: Block) -> Larg
     return Largest(near.any())
 
 
+def _scattered(problem: Problem, around: Solution) -> Iterator[Point]:
+    """Valid starts some standard errors away in irregular directions, the same on every run."""
+    T = around.triangle.whitener * math.sqrt(abs(around.deviance) / problem.size)
+    for i, direction in enumerate(np.random.default_rng(0).standard_normal((RESTARTS, T.shape[1]))):
+        points = (Point(around.coef + T @ direction * 2.0 ** (i % 4) * 0.8**k) for k in range(30))
+        yield from islice((point for point in points if math.isfinite(visit(problem, point, False).cost)), 1)
+
+
+def _lower(best: Path | None, path: Path | None) -> Path | None:
+    if best is None or path is None:
+        return best or path
+    return path if path.cost < best.cost - 1e-9 * abs(best.cost) * best.solution.converged else best
+
+
 def _search(problem: Problem, plain: Path | None, start: Array | None) -> Path | None:
     """The guarded search, from as many starts as the shape of the deviance calls for."""
-    like = plain and plain.solution.triangle
+    like, convex = plain and plain.solution.triangle, problem.family.is_convex
     if problem.family.has_boundary:
         return _through_barriers(problem, like)
     starts = [flat_start(problem)] if start is None else [Point(start), flat_start(problem)]
-    if plain and not problem.family.is_convex:
+    if plain and not convex:
         starts += [Point(plain.solution.coef), *(Point(coef) for _, _, coef in plain.solution.history[:1])]
     elif plain and problem.negligible(plain.gain, plain.cost + 1e-3 * problem.scale, 1e-3):
         starts.insert(0, Point(plain.solution.coef))
-    best = None
+    best, costs = None, []
     for point in starts:
-        path = _iterate(problem, point, True, like)
-        if path and (best is None or path.cost < best.cost - 1e-9 * abs(best.cost) * best.solution.converged):
-            best = path
-        if path and path.solution.converged and problem.family.is_convex:
-            return path
+        best = _lower(best, path := _iterate(problem, point, True, like))
+        if path and path.solution.converged and convex and _plausible(problem, path):
+            return best
+        costs.append(path.cost if path else math.inf)
+    smooth = plain and plain.solution.iterations <= SLOW and best and max(costs) <= best.cost * (1 + 1e-6)
+    if best and not convex and not smooth and problem.size * problem.width <= RESTART_VALUES:
+        for point in _scattered(problem, best.solution):
+            best = _lower(best, _iterate(problem, point, True, like))
     return best
+
+
+def _plausible(problem: Problem, path: Path) -> bool:
+    """Beside an absurd deviance any gain looks small, so a stopping rule says nothing there."""
+    return path.cost <= 1e3 * problem.scale
 
 
 def _solve(problem: Problem, start: Array | None) -> Solution:
@@ -175,22 +212,24 @@ def _solve(problem: Problem, start: Array | None) -> Solution:
     epsilon = max(problem.epsilon or 0, 1e-8)
     first = Point(np.zeros(problem.width), 1.0) if start is None else Point(start)
     plain = None if problem.ridge else _iterate(problem, first, guarded=False)
-    if plain:
-        found = plain.solution
-        if not found.converged and (problem.maxit or R_MAXIT) < R_MAXIT:
+    if plain and not plain.solution.converged and (problem.maxit or R_MAXIT) < R_MAXIT:
+        return plain.solution
+    if plain and plain.cost / 2 > min((cost for _, cost, _ in plain.solution.history), default=0) + 1e-6 * (
+        abs(plain.cost) + 1e-3
+    ):
+        plain = None  # it has been lower before, so it is diverging
+    if plain and (start is None or _plausible(problem, plain)):
+        found, convex = plain.solution, problem.family.is_convex
+        settled = (
+            found.converged and found.iterations <= (SLOW if convex else SLOW // 2) and plain.drift <= SETTLED
+        )
+        if settled and problem.negligible(plain.gain, plain.cost, epsilon):
             return found
-        quick = found.iterations <= (12 if problem.family.is_convex else 6)
-        if (
-            found.converged
-            and quick
-            and plain.drift <= SETTLED
-            and problem.negligible(plain.gain, plain.cost, epsilon)
-        ):
-            return found
-        if problem.family.is_convex and not problem.family.has_boundary:
-            near = problem.negligible(
-                plain.gain, plain.cost + 1e-2 * problem.scale * (plain.cost < 1e-6), 1e-7
-            )
+        if convex and not problem.family.has_boundary:
+            yardstick = plain.cost + 1e-2 * problem.scale * (
+                plain.cost < 1e-6
+            )  # a complete separation leaves none
+            near = problem.negligible(plain.gain, yardstick, 1e-7)
             if near and (signs := find_separation(problem, found, plain.step, plain.gain)) is not None:
                 return replace(found, converged=False, separation=signs)
     best = _search(problem, plain, start)

@@ -284,11 +284,12 @@ CASES = [
     ),
     *[
         Case(
-            f"f <- logistf::logistf({f}, d, weights = {w}, control = logistf::logistf.control(xconv = 1e-10, gconv = 1e-10)); unname(cbind(coef(f), sqrt(diag(vcov(f))), confint(f)))",
-            f"f = glm('{f}', d, 'binomial', weights='{w}', method='firth'); np.c_[f.coef, f.se, confint(f)]",
+            f"f <- logistf::logistf({f}, d, weights = {w}, control = logistf::logistf.control(xconv = 1e-10, gconv = 1e-10)); unname(cbind(coef(f), sqrt(diag(vcov(f))){r}))",
+            f"f = glm('{f}', d, 'binomial', weights='{w}', method='firth'); np.c_[f.coef, f.se{r}]",
             1e-4,
         )
-        for f, w in (("b ~ x + g", "k"), ("I(1 * (x > 3)) ~ x + z", "k^0"))
+        # On the separated data logistf's profile stops at a local optimum, so its limits are left out.
+        for f, w, r in (("b ~ x + g", "k", ", confint(f)"), ("I(1 * (x > 3)) ~ x + z", "k^0", ""))
     ],
     Case("c(pROC::auc(d$b, round(d$x)))", "roc(d.b, d.x.round()).auc"),
     _trace("step(lm(mpg ~ ., mtcars))", "step(lm('mpg ~ .', dataset('mtcars')))"),

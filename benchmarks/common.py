@@ -1,0 +1,86 @@
+"""Timing, simulated tables, and a way to run the same work in R."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
+
+
+def best_time(work, seconds=2.0):
+    """The fastest run, and the result. After one warm-up, it repeats for about ``seconds``."""
+    start = time.perf_counter()
+    result = work()
+    times, begun = [time.perf_counter() - start], time.perf_counter()
+    while times[0] < 10 and (len(times) < 3 or time.perf_counter() - begun < seconds):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def simulate(family, rows, numeric, levels=(), seed=0):
+    """A table with predictors x0, x1, ..., factors f0, f1, ... and the response y."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((numeric, rows))
+    slopes = rng.standard_normal(numeric) * (np.arange(numeric) % 2 == 0) * 1.4 / np.sqrt(max(numeric, 1))
+    columns, eta = {f"x{j}": x for j, x in enumerate(X)}, slopes @ X
+    for j, count in enumerate(levels):
+        codes = rng.integers(count, size=rows)
+        columns[f"f{j}"] = pd.Categorical.from_codes(codes, [f"L{k:03}" for k in range(count)])
+        eta += rng.normal(0, 0.4, count)[codes]
+    if family == "binomial":
+        columns["y"] = (rng.random(rows) < 1 / (1 + np.exp(0.3 - eta))).astype(int)
+    else:
+        columns["y"] = (
+            rng.poisson(np.exp(0.5 + eta / 2)) if family == "poisson" else eta + rng.normal(size=rows)
+        )
+    return pd.DataFrame(columns)
+
+
+_R = """
+suppressMessages({library(splines); library(MASS); library(boot); library(sandwich)}); options(warn = -1)
+job <- jsonlite::read_json("job.json"); file <- file("d.bin", "rb")
+d <- as.data.frame(lapply(job$levels, function(levels) {
+  x <- readBin(file, "double", job$rows)
+  if (length(levels)) factor(unlist(levels)[x + 1], unlist(levels)) else x
+}))
+eval(parse(text = job$setup))
+out <- lapply(job$work, function(code) tryCatch({
+  work <- function() NULL; body(work) <- str2lang(paste("{", code, "}"))
+  once <- function() { start <- Sys.time(); result <<- work(); as.numeric(Sys.time() - start, units = "secs") }
+  times <- once()
+  while (times[1] < 2 && sum(times) < 1.5) times <- c(times, once())
+  list(min(times), if (is.numeric(result) && length(result) < 1000) I(unname(c(result))))
+}, error = function(e) NULL))
+jsonlite::write_json(out, "out.json", auto_unbox = TRUE, digits = NA, null = "null")
+"""
+
+
+def in_r(table, work, setup=""):
+    """Time each snippet of ``work`` on the table ``d``. One that R cannot run is left out."""
+    if not (RSCRIPT and work):
+        return {}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        levels = {key: list(c.cat.categories) if c.dtype == "category" else [] for key, c in table.items()}
+        np.array([c.cat.codes if levels[key] else c for key, c in table.items()], dtype=float).tofile(
+            folder / "d.bin"
+        )
+        (folder / "job.json").write_text(
+            json.dumps({"levels": levels, "rows": len(table), "setup": setup, "work": work})
+        )
+        (folder / "run.R").write_text(_R)
+        subprocess.run([RSCRIPT, "run.R"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        return {key: found for key, found in json.loads((folder / "out.json").read_text()).items() if found}
+
+
+def duration(seconds):
+    return f"{seconds * 1000:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"

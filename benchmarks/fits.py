@@ -1,0 +1,148 @@
+"""From data frame to coefficients and standard errors, beside whichever peers are installed.
+
+python benchmarks/fits.py [--only WORD] [--chart docs/performance.png]
+"""
+
+import argparse
+import tracemalloc
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from common import best_time, duration, in_r, simulate
+from tabulate import tabulate
+from threadpoolctl import threadpool_limits
+
+import glmpy
+
+WORKLOADS = {
+    "logistic, 100 rows, one factor": ("binomial", 100, 2, (3,)),
+    "logistic, 10,000 x 15": ("binomial", 10_000, 15, ()),
+    "Gaussian, 1,000,000 x 25": ("gaussian", 1_000_000, 25, ()),
+    "logistic, 1,000,000 x 20": ("binomial", 1_000_000, 20, ()),
+    "logistic, 1,000,000 x 25": ("binomial", 1_000_000, 25, ()),
+    "logistic, 40,000 x 400": ("binomial", 40_000, 400, ()),
+    "Poisson, 1,000,000 rows, 500 levels": ("poisson", 1_000_000, 5, (500,)),
+    "Poisson, 1,000,000 rows, 50 + 100 + 500 levels": ("poisson", 1_000_000, 1, (50, 100, 500)),
+}
+
+
+# Each contender returns the slope of x0, on which all must agree.
+def with_glmpy(table, family):
+    fit = glmpy.glm("y ~ .", table, family)
+    return fit.coef["x0"], fit.se
+
+
+def with_sklearn(table, family):
+    from scipy import sparse
+    from sklearn import linear_model, preprocessing
+
+    X, factors = table.drop(columns="y"), table.select_dtypes("category")
+    if factors.shape[1] and len(table) > 1000:
+        dummies = preprocessing.OneHotEncoder(drop="first").fit_transform(
+            factors.apply(lambda c: c.cat.codes)
+        )
+        X = sparse.hstack([X.select_dtypes("number").to_numpy(), dummies], format="csr")
+    elif factors.shape[1]:
+        X = pd.get_dummies(X, drop_first=True, dtype=float)
+    model = {
+        "gaussian": linear_model.Ridge(0, solver="cholesky"),
+        "binomial": linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky"),
+        "poisson": linear_model.PoissonRegressor(alpha=0, solver="newton-cholesky"),
+    }[family]
+    return (model.fit(X, table["y"]).coef_.ravel()[0],)
+
+
+def with_glum(table, family):
+    from glum import GeneralizedLinearRegressor
+
+    X, model = table.drop(columns="y"), GeneralizedLinearRegressor(family=family, alpha=0, drop_first=True)
+    return (model.fit(X, table["y"]).coef_[0],)  # without its standard errors, which take another pass
+
+
+def with_statsmodels(table, family):
+    import statsmodels.api as sm
+
+    X = sm.add_constant(pd.get_dummies(table.drop(columns="y"), drop_first=True, dtype=float))
+    fit = sm.OLS(table["y"], X).fit() if family == "gaussian" else sm.Logit(table["y"], X).fit(disp=0)
+    return fit.params["x0"], fit.bse
+
+
+def peers(table, family):
+    """Each peer's best time and its answer. A Python peer is tried with BLAS on all threads and on one."""
+    found, dense = {}, family != "poisson"  # a dense matrix of 500 levels would take 4 GB
+    for name, fit in [("scikit-learn", with_sklearn), ("glum", with_glum), ("statsmodels", with_statsmodels)][
+        : 2 + dense
+    ]:
+        try:
+            runs = [best_time(partial(fit, table, family), 1)]
+        except ImportError:
+            continue
+        with threadpool_limits(1, "blas"):
+            runs.append(best_time(partial(fit, table, family), 1))
+        found[name] = min(seconds for seconds, _ in runs), runs[0][1]
+    numeric, factors = (" + ".join(c for c in table if c[0] == letter) for letter in "xf")
+    work = {"fixest": f"fixest::fepois(y ~ {numeric} | {factors}, d, nthreads = 0)$coeftable[1, 1]"}
+    if dense:
+        model = "lm(y ~ ., d)" if family == "gaussian" else f"glm(y ~ ., {family}, d)"
+        work = {
+            "R": f"coef(summary({model}))[2, 1]",
+            "fastglm": f"fastglm::fastglm(model.matrix(y ~ ., d), d$y, {family}(), method = 2)$coefficients[2]",
+        }
+    return found | in_r(table, work)
+
+
+def extra_memory(table, family):
+    """The peak of what a fit allocates, over the size of the columns."""
+    tracemalloc.start()
+    with_glmpy(table, family)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / table.memory_usage(index=False).sum()
+
+
+def chart(ratios, path):
+    import matplotlib.pyplot as plt
+
+    figure, ax = plt.subplots(figsize=(8, 3.6), layout="tight")
+    bars = ax.barh(list(ratios), [ratio for ratio, _ in ratios.values()], color="#1f5f99")
+    ax.bar_label(bars, [f" {ratio:.1f}x {peer}" for ratio, peer in ratios.values()], fontsize="small")
+    ax.axvline(1, color="0.4", linewidth=1)
+    ax.axvline(2, color="#d1495b", linestyle=":")
+    ax.set(xlabel="glmpy's speed over the fastest peer's (dotted: the 2x goal)", ylim=ax.get_ylim()[::-1])
+    ax.margins(x=0.25)
+    figure.savefig(path, dpi=110)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="workloads whose name holds this")
+    parser.add_argument("--chart", help="where to save a chart")
+    args = parser.parse_args()
+    rows, ratios = [], {}
+    for name, shape in WORKLOADS.items():
+        if args.only not in name:
+            continue
+        table, family = simulate(*shape), shape[0]
+        own, (slope, _) = best_time(partial(with_glmpy, table, family))
+        with warnings.catch_warnings(action="ignore"):
+            others = peers(table, family)
+        for peer, (_, answer) in others.items():
+            if not np.isclose(answer[0], slope, rtol=5e-3):
+                raise SystemExit(f"{name}: {peer} gives {answer[0]}, and glmpy {slope}")
+        times = sorted((seconds, peer) for peer, (seconds, _) in others.items())
+        if times:
+            ratios[name] = times[0][0] / own, times[0][1]
+        memory = f"{extra_memory(table, family):.2f}x" if len(table) > 10_000 else ""
+        ratio = f"{ratios[name][0]:.1f}x" if times else ""
+        rows.append(
+            [name, duration(own), ", ".join(f"{peer} {duration(s)}" for s, peer in times), ratio, memory]
+        )
+    print(tabulate(rows, ["Workload", "glmpy", "Peers, fastest first", "Ratio", "Extra memory"], "github"))
+    if args.chart:
+        chart(ratios, args.chart)
+
+
+if __name__ == "__main__":
+    main()
