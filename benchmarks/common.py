@@ -57,7 +57,7 @@ out <- lapply(job$work, function(code) tryCatch({
   work <- function() NULL; body(work) <- str2lang(paste("{", code, "}"))
   once <- function() { start <- Sys.time(); result <<- work(); as.numeric(Sys.time() - start, units = "secs") }
   times <- once()
-  while (times[1] < 2 && sum(times) < 1.5) times <- c(times, once())
+  while (times[1] < 2 && (length(times) < 3 || sum(times) < 0.6)) times <- c(times, once())
   list(min(times), if (is.numeric(result) && length(result) < 1000) I(unname(c(result))))
 }, error = function(e) NULL))
 jsonlite::write_json(out, "out.json", auto_unbox = TRUE, digits = NA, null = "null")

@@ -103,14 +103,14 @@ def _clean(value: Value) -> bool:
     if isinstance(value, Factor):
         return bool(value.codes.min(initial=0) >= 0)
     x = numbers(value).reshape(-1)
-    return math.isfinite(x @ x)
+    return math.isfinite(np.dot(x, x))
 
 
 def suspects(frame: Frame) -> list[str]:
     """The variables that may have missing or infinite values."""
     values = list(frame.values.values())
     with np.errstate(all="ignore"):
-        clean = list(on_threads(_clean, values) if frame.size > BLOCK_ROWS else map(_clean, values))
+        clean = list(on_threads(_clean, values) if frame.size > 2 * BLOCK_ROWS else map(_clean, values))
     return [label for label, fine in zip(frame.values, clean) if not fine]
 
 

@@ -151,12 +151,12 @@ class Schema:
         width = len(columns) // (1 if products is None else len(products))
         table = coding(sides, width < SPARSE_WIDTH or width * self.size < SPARSE_VALUES)
         if products is None:
-            return [Coded(columns, cells, None, table)]
+            return [Coded(columns, cells, None, table, table.T)]
         # One part for each product of numeric columns: find its columns among the term's.
         axes = sorted(range(len(pieces)), key=lambda i: not pieces[i].variable.levels)
         grid = columns.reshape([len(p.suffixes) for p in pieces], order="F").transpose(axes)
         return [
-            Coded(own, cells, scale, table)
+            Coded(own, cells, scale, table, table.T)
             for own, scale in zip(grid.reshape(width, -1, order="F").T, products)
         ]
 

@@ -4,11 +4,14 @@ Dense values are stored one column to a row, so that each column is contiguous.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, reduce
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from glmpy.arrays import Array, Index
 
@@ -43,17 +46,24 @@ class Coded(NamedTuple):
     cells: Index
     scale: Array | None
     coding: Any
+    by_cell: Any  # the coding's transpose, which a sparse matrix is slow to make
 
     def take(self, rows: Any) -> "Coded":
         """Some rows."""
         return Coded(
-            self.columns, self.cells[rows], None if self.scale is None else self.scale[rows], self.coding
+            self.columns,
+            self.cells[rows],
+            None if self.scale is None else self.scale[rows],
+            self.coding,
+            self.by_cell,
         )
 
     def select(self, which: Index, columns: Index) -> "Coded":
         """Some columns, at new positions."""
         coding = self.coding if len(which) == len(self.columns) else self.coding[which]
-        return Coded(columns, self.cells, self.scale, coding)
+        return Coded(
+            columns, self.cells, self.scale, coding, self.by_cell if coding is self.coding else coding.T
+        )
 
     def scaled(self, values: Array) -> Array:
         """Per-row values, times the scale."""
@@ -63,14 +73,14 @@ class Coded(NamedTuple):
         """The dense values."""
         return self.scaled(self.coding.take(self.cells, axis=1))
 
-    def totals(self, values: Array) -> Array:
-        """The sum of scaled values in each cell, for one vector or several."""
-        if values.ndim == 2:
-            return np.array([self.totals(row) for row in values]).reshape(-1, self.coding.shape[1])
-        return np.bincount(self.cells, self.scaled(values), self.coding.shape[1])
-
 
 Part = Plain | Coded
+
+
+def _run(positions: Index) -> slice | Index:
+    """A slice for consecutive positions, which is far quicker to index with."""
+    consecutive = len(positions) and (np.diff(positions) == 1).all()
+    return slice(positions[0], positions[-1] + 1) if consecutive else positions
 
 
 @dataclass
@@ -92,8 +102,10 @@ class Gram:
         out, tables = np.zeros((self.width, self.width)), iter(self.tables)
 
         def put(rows: Index, columns: Index, block: Array) -> None:
-            out[np.ix_(rows, columns)] = block
-            out[np.ix_(columns, rows)] = block.T
+            first, second = _run(rows), _run(columns)
+            if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+                first = first[:, None]
+            out[first, second] = out.T[first, second] = block
 
         put(self.dense_columns, self.dense_columns, next(tables))
         for columns, coding in self.codings:
@@ -103,6 +115,26 @@ class Gram:
             table = next(tables).reshape(first.shape[1], second.shape[1])
             put(rows, columns, first @ (second @ table.T).T)
         return out
+
+
+@lru_cache(maxsize=8)
+def _one_for_each(size: int) -> tuple[Array, Index]:
+    return np.ones(size), np.arange(size + 1, dtype=np.int32)
+
+
+@lru_cache(maxsize=64)
+def _template(count: int, size: int) -> Any:
+    ones, starts = _one_for_each(size)
+    matrix = sparse.csc_array((ones, np.zeros(size, dtype=np.int32), starts), (count, size))
+    matrix.indices = None
+    return matrix
+
+
+def _members(cells: Index, count: int, scale: Array | None) -> Any:
+    """The sparse matrix that sums scaled rows into ``count`` cells. Building it anew would cost more than using it."""
+    matrix = copy(_template(count, len(cells)))
+    matrix.data, matrix.indices = matrix.data if scale is None else scale, cells
+    return matrix
 
 
 class DesignMatrix:
@@ -127,72 +159,89 @@ class DesignMatrix:
                 parts.append(part.select(which, moved[which]))
         return DesignMatrix(parts, self.size, len(columns))
 
-    def packed(self, scratch: bool = False) -> "Packed":
-        """The dense parts gathered into one array. ``scratch`` lets one cross-product overwrite it."""
-        dense: list[Part] = []
-        sparse = []
+    def packed(self) -> "Packed":
+        """The dense parts gathered into one array."""
+        dense, coded = list[Part](), list[Coded]()
         for part in self.parts:
             if isinstance(part, Plain) or isinstance(part.coding, np.ndarray):
                 dense.append(part)
             else:
-                sparse.append(part._replace(cells=part.cells.astype(np.intp, copy=False)))
+                coded.append(part._replace(cells=part.cells.astype(np.int32, copy=False)))
         columns = np.concatenate([part.columns for part in dense]) if dense else np.empty(0, dtype=np.intp)
         values = np.empty((len(columns), self.size))
         if dense:
             np.concatenate([part.expand() for part in dense], out=values)
-        return Packed(Plain(columns, values), sparse, self.width, scratch)
+        return Packed(Plain(columns, values), coded, self.width)
 
 
 class Packed(DesignMatrix):
-    """A design matrix that is ready for arithmetic."""
+    """A design matrix that is ready for arithmetic.
 
-    def __init__(self, plain: Plain, sparse: list[Coded], width: int, scratch: bool) -> None:
-        super().__init__([plain, *sparse], plain.values.shape[1], width)
-        self.values, self.sparse, self.scratch = plain.values, sparse, scratch
-        in_order = not sparse and plain.columns.tolist() == list(range(width))
+    It uses ``np.dot`` and sparse products, which let other threads run. ``@`` with a small result and
+    ``np.bincount`` hold the interpreter's lock.
+    """
+
+    def __init__(self, plain: Plain, coded: list[Coded], width: int) -> None:
+        super().__init__([plain, *coded], plain.values.shape[1], width)
+        self.values, self.coded = plain.values, coded
+        in_order = not coded and plain.columns.tolist() == list(range(width))
         self.columns = None if in_order else plain.columns
 
-    def packed(self, scratch: bool = False) -> "Packed":
+    def packed(self) -> "Packed":
         return self
+
+    @cached_property
+    def _sums(self) -> list[Any]:
+        return [_members(part.cells, part.coding.shape[1], part.scale) for part in self.coded]
 
     def times(self, coef: Array) -> Array:
         """X b, for one vector b or for each row of a matrix."""
         if self.columns is None:
-            return coef @ self.values
-        out = coef[..., self.columns] @ self.values
-        for part in self.sparse:
-            out += part.scaled((part.coding.T @ coef[..., part.columns].T).T.take(part.cells, axis=-1))
+            return np.dot(coef, self.values)
+        out = np.dot(coef[..., self.columns], self.values)
+        for part in self.coded:
+            out += part.scaled((part.by_cell @ coef[..., part.columns].T).T.take(part.cells, axis=-1))
         return out
 
     def against(self, u: Array) -> Array:
         """X'u, for one vector u or for each row of a matrix."""
-        dense = self.values @ u if u.ndim == 1 else u @ self.values.T
+        dense = np.dot(u, self.values.T)
         if self.columns is None:
             return dense
         out = np.empty((*u.shape[:-1], self.width))
         out[..., self.columns] = dense
-        for part in self.sparse:
-            out[..., part.columns] = (part.coding @ part.totals(u).T).T
+        for part, sums in zip(self.coded, self._sums):
+            out[..., part.columns] = (part.coding @ (sums @ u.T)).T
         return out
+
+    def _dense_gram(self, weights: Array | float) -> Array:
+        if isinstance(weights, float):
+            return weights * np.dot(self.values, self.values.T)
+        # Short runs spare a small design a second allocation of its size; long ones suit threads.
+        root, step = np.sqrt(weights), 4096 if self.values.size < 2**19 else self.size
+        runs = (
+            self.values[:, at : at + step] * root[at : at + step] for at in range(0, self.size or 1, step)
+        )
+        return reduce(np.add, (np.dot(rooted, rooted.T) for rooted in runs))
 
     def gram(self, weights: Array | float) -> Gram:
         """X'WX."""
-        tables = []
-        if self.sparse:
-            w = np.broadcast_to(weights, self.size)
-            weighted = self.values * w
-            for part in self.sparse:
-                tables += [part.totals(weighted), part.totals(part.scaled(w))]
-            for first, second in combinations(self.sparse, 2):
-                cells = first.cells * second.coding.shape[1] + second.cells
-                count = first.coding.shape[1] * second.coding.shape[1]
-                tables.append(np.bincount(cells, first.scaled(second.scaled(w)), count))
-        if isinstance(weights, float):
-            dense = weights * (self.values @ self.values.T)
+        if not self.coded:
+            tables = [self._dense_gram(weights)]
         else:
-            rooted = np.multiply(self.values, np.sqrt(weights), out=self.values if self.scratch else None)
-            dense = rooted @ rooted.T
-        return Gram(self.width, self.columns, [(p.columns, p.coding) for p in self.sparse], [dense, *tables])
+            w = np.full(self.size, weights) if isinstance(weights, float) else weights
+            weighted = self.values * w
+            tables = [np.dot(weighted, self.values.T)]
+            intercept = len(weighted) and (self.values[0] == 1).all()
+            for part, sums in zip(self.coded, self._sums):
+                table = np.array([sums @ column for column in weighted]).reshape(-1, sums.shape[0])
+                tables += [table, table[0] if intercept and part.scale is None else sums @ part.scaled(w)]
+            for first, second in combinations(self.coded, 2):
+                inner = second.coding.shape[1]
+                cells = first.cells * np.int32(inner)
+                cells += second.cells
+                tables.append(_members(cells, first.coding.shape[1] * inner, first.scale) @ second.scaled(w))
+        return Gram(self.width, self.columns, [(part.columns, part.coding) for part in self.coded], tables)
 
     def dense(self) -> Array:
         """Every column in order, expanded."""

@@ -14,7 +14,7 @@ from glmpy.arrays import Array, Index
 from glmpy.engine.matrix import DesignMatrix, Plain
 
 T = TypeVar("T")
-BLOCK_ROWS = 32_768
+BLOCK_ROWS = 65_536
 BLOCK_VALUES = 2**20  # dense values in a block: with its temporaries, it stays in the last-level cache
 
 
@@ -42,7 +42,7 @@ class Block(NamedTuple):
 
     def total(self, values: Array) -> Any:
         """The weighted sum of per-row values."""
-        return values.sum(axis=-1) if self.w is None else values @ self.w
+        return values.sum(axis=-1) if self.w is None else np.dot(values, self.w)
 
     def predictor(self, coef: Array) -> Array:
         """The linear predictor."""

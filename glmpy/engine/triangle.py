@@ -153,7 +153,7 @@ def decompose(
     if len(kept) < width:
         G = G[np.ix_(kept, kept)]
     norms = np.sqrt(G.diagonal())
-    R, failed = lapack.dpotrf(G) if len(kept) else (G, 0)
+    R, failed = lapack.dpotrf(G.T) if len(kept) else (G, 0)
     if not failed and (triangle := _finish(R, norms, kept, width, null)).condition <= limit:
         return triangle
 
@@ -188,7 +188,7 @@ def weighted_triangle(rows: Rows, weigh: Weigh, **options: Any) -> Triangle | No
     """The triangle for the weights that ``weigh`` gives each block."""
 
     def gram(block: Block) -> Gram:
-        X = block.X.packed(scratch=True)
+        X = block.X.packed()
         return X.gram(weigh(block.with_matrix(X)))
 
     return decompose(rows, weigh, rows.reduce(gram), **options)

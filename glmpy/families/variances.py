@@ -21,7 +21,7 @@ class Terms(NamedTuple):
 
 def _log(x: Array) -> Array:
     """A logarithm that is finite at zero, for use in ``x * log(x)``."""
-    return np.log(np.maximum(x, _TINY))
+    return np.log(x + _TINY)
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Proportion(Variance):
 
     def floor(self, y: Array) -> Array | None:
         rest = 1 - y
-        return y * _log(y) + rest * _log(rest) if y @ rest else None
+        return y * _log(y) + rest * _log(rest) if np.dot(y, rest) else None
 
     def terms(self, link: Link, y: Array, eta: Array) -> Terms:
         if link.name == "logit":

@@ -48,7 +48,10 @@ class Factor:
     def present(self) -> list[Any]:
         """The levels that occur."""
         seen = np.zeros(len(self.levels) + 1, dtype=bool)
-        seen[self.codes] = True
+        for start in range(0, len(self.codes), 2**16):
+            seen[self.codes[start : start + 2**16]] = True
+            if seen[:-1].all():
+                break
         return [self.levels[i] for i in seen[:-1].nonzero()[0].tolist()]
 
     def spread(self, per_level: Sequence[Any], missing: float = np.nan) -> Array:

@@ -72,7 +72,7 @@ def _layout(lines: list[str], sep: str, find_header: bool) -> _Layout | None:
         narrow = first.filled < used - 1 or (
             first.filled < min(used, second.filled) and layout.words(second) > 0
         )
-        prose = not layout.words(first) and 0 < layout.words(second) == len(numeric) and len(layout.rows) > 2
+        prose = layout.words(first) < layout.words(second) == len(numeric) and len(layout.rows) > 2
         ragged = len(first.cells) > width and first.cells[-1] and layout.words(second) > 0
         if not (narrow or prose or ragged or first.cells[0].startswith(("# ", "sep="))):
             break
@@ -177,10 +177,10 @@ def read_text(
     start = sum(map(len, islice(io.StringIO(text[: 2**24]), above)))
     # A row of bare separators is blank. Emptying it keeps the numbering of the lines.
     blank = re.compile(rf"\n[{re.escape(layout.sep)} ]+(?=\n|$)")
-    source = io.BytesIO(blank.sub("\n", _without_footer(text, layout)[start:]).encode())
+    cleaned = blank.sub("\n", _without_footer(text, layout)[start:])
     try:
         table = pd.read_csv(
-            source,
+            io.BytesIO(cleaned.encode()),
             sep=r"\s+" if layout.sep == " " else layout.sep,
             decimal="." if layout.sep == "," else decimal or ".",
             header=None,
@@ -200,10 +200,23 @@ def read_text(
         raise GlmpyError(
             f"line {above + 2} has more cells than the header. Quote any cell that holds {layout.sep!r}."
         )
+    if table[len(names) - 1].hasnans and names[-1]:
+        _check_lengths(cleaned, layout.sep, len(table), len(names), above)
     for j, name in enumerate(names):
         if table[j].dtype.kind == "O":
             table[j] = interpret(table[j].rename(name), na_strings, decimal, dayfirst)
     return _named(table, names)
+
+
+def _check_lengths(text: str, sep: str, rows: int, width: int, above: int) -> None:
+    """Refuse a short row. pandas would pad it at the end, wherever the cell was lost."""
+    if sep != " " and text.count(sep, text.find("\n")) == rows * (width - 1):
+        return
+    for line, cells in _rows(io.StringIO(text).readlines(), sep)[1:]:
+        if len(cells) < width:
+            raise GlmpyError(
+                f"line {above + line + 1} has {len(cells)} cells, not {width}. Write NA for a missing one."
+            )
 
 
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:

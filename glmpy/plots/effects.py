@@ -154,5 +154,5 @@ def plot_coef(
     own.set(ylim=(len(rows) - 0.5, -0.5), xscale="log" if exponentiate else "linear")
     label(own, f"{'Ratio' if exponentiate else 'Estimate'} and {100 * level:g}% interval", "")
     if ax is None:
-        figure.set(figheight=np.clip(1.5 + 0.25 * len(rows), 2.5, 16), layout_engine="tight")
+        figure.set(figheight=np.clip(1.5 + 0.25 * len(rows), 2.5, 16), layout_engine="constrained")
     return figure

@@ -19,9 +19,9 @@ from glmpy.families.family import Family
 from glmpy.fit import Fit
 from glmpy.fitting import by_label
 from glmpy.formula.columns import Table, as_value, library
-from glmpy.formula.operators import as_levels
+from glmpy.formula.operators import as_levels, level_labels
 from glmpy.formula.syntax import name
-from glmpy.formula.values import Factor, missing, numbers, size
+from glmpy.formula.values import missing, numbers, size
 from glmpy.inference.prediction import inestimable
 from glmpy.plots.paths import plot_roc
 from glmpy.selection.random import as_seed
@@ -214,9 +214,9 @@ def _classified(first: Any, second: Any, verb: str) -> tuple[Array, list[Any]]:
     y = classes.encode(response, known).ravel()[known]
     if not np.isin(y, (0, 1)).all():
         raise GlmpyError(f"{verb} needs a response with two classes: 0 and 1, False and True, or two labels.")
-    values = (
-        classes.encode(scores, known) if isinstance(scores, Factor) and classes.levels else numbers(scores)
-    )
+    distinct = as_levels(scores)
+    labelled = len(distinct.levels) <= 2 and set(level_labels(scores, distinct.levels)) <= set(classes.levels)
+    values = classes.encode(scores, known) if labelled else numbers(scores)
     return np.array([y, values[known], np.ones(len(y))]), classes.classes
 
 

@@ -42,7 +42,7 @@ def _weigh(family: Family, point: Point, observed: bool, block: Block) -> Any:
 def _visit(
     family: Family, point: Point, system: bool, observed: bool, step: Array | None, block: Block
 ) -> Any:
-    X = block.X.packed(scratch=True)
+    X = block.X.packed()
     if X is not block.X:
         block = block.with_matrix(X)
     eta, gap = point.predictor(family, block)
@@ -57,9 +57,10 @@ def _visit(
         if observed:  # rows that may run off to infinity are the separation check's business
             moves = moves[(block.y != family.variance.low) & (block.y != family.variance.high)]
         drift = Largest(moves.max(initial=0))
-    gradient = X.against(block.weighted(score))
-    gram = X.gram(_weights(family, observed, block, eta, terms)) if system else None
-    return deviance_of(block, terms.loss), gradient, gram, drift
+    deviance, gradient = deviance_of(block, terms.loss), X.against(block.weighted(score))
+    weights = _weights(family, observed, block, eta, terms) if system else None
+    del eta, gap, terms, score  # they would add to the peak of memory
+    return deviance, gradient, X.gram(weights) if system else None, drift
 
 
 def visit(

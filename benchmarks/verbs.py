@@ -1,0 +1,179 @@
+"""Every public verb beside R, on a small and a large table.
+
+python benchmarks/verbs.py [--rows 200 200000] [--only WORD]
+python benchmarks/verbs.py --selection
+"""
+
+import argparse
+import io
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import polars
+from common import best_time, duration, in_r, simulate
+from tabulate import tabulate
+
+import glmpy
+
+matplotlib.use("Agg")
+MODEL = "x0 + x1 + x2 + x3 + x4 + f0"
+
+
+def fit_pair(left, right=MODEL, family=None):
+    if family is None:
+        return f"lm('{left} ~ {right}', d).se", f"coef(summary(lm({left} ~ {right}, d)))"
+    r = f"coef(summary(glm({left} ~ {right}, {family}, d)))"
+    return f"glm('{left} ~ {right}', d, {family.replace('e.', 'e_')}).se", r
+
+
+def both(python, r=None):
+    return python, r or python.replace("cooks_", "cooks.").replace("model_", "model.")
+
+
+VERBS = {
+    "lm": fit_pair("g"),
+    "lm, weights": ("lm('g ~ x0 + f0', d, weights='w').se", "coef(summary(lm(g ~ x0 + f0, d, weights = w)))"),
+    "lm, missing values": fit_pair("g", MODEL + " + gap"),
+    "lm, text column": ("lm('g ~ x0 + text', t).se", "coef(summary(lm(g ~ x0 + text, t)))"),
+    "lm, polars": (f"lm('g ~ {MODEL}', p).se", fit_pair("g")[1]),
+    "lm, splines": fit_pair("g", "bs(x0, df = 6) + ns(x1, 4)"),
+    "lm, poly and cut": fit_pair("g", "poly(x0, 4) + cut(x1, 5) + log(w)"),
+    "lm, interactions of factors": fit_pair("g", "f1 * f0 + f1:x0"),
+    "lm, aliased": fit_pair("g", MODEL + " + I(x0 + x1)"),
+    "lm, ill-conditioned": fit_pair("g", MODEL + " + poly(year, 3, raw = TRUE)"),
+    "logistic, ill-conditioned": fit_pair("y", MODEL + " + year + I(year^2)", "binomial"),
+    "logistic, separated": fit_pair("y", MODEL + " + I(y * (x0 > 1))", "binomial"),
+    **{link: fit_pair("y", family=f"binomial('{link}')") for link in ("probit", "cloglog", "cauchit")},
+    "Poisson, sqrt link": fit_pair("I(n + 1)", family="poisson('sqrt')"),
+    "quasipoisson": fit_pair("n", family="quasipoisson"),
+    "Gamma": fit_pair("w", family="Gamma"),
+    "inverse Gaussian, log link": fit_pair("w", family="inverse.gaussian('log')"),
+    "glm_nb": (f"glm_nb('n ~ {MODEL}', d).se", f"glm.nb(n ~ {MODEL}, d)"),
+    "Firth": (
+        f"glm('y ~ {MODEL}', d, 'binomial', method='firth').se",
+        f"logistf::logistf(y ~ {MODEL}, d, pl = FALSE)",
+    ),
+    "print(summary(lm))": (
+        f"str(summary(lm('g ~ {MODEL}', d)))",
+        f"capture.output(summary(lm(g ~ {MODEL}, d)))",
+    ),
+    "print(summary(glm))": ("str(summary(fit))", "capture.output(summary(fit))"),
+    "predict, one row": both("predict(fit, one, type='response')"),
+    "predict, all rows": both("predict(fit, d, type='response')"),
+    "predict, intervals": both("predict(lin, d, interval='prediction')"),
+    "predict, terms": both("predict(fit, d, type='terms')"),
+    **{
+        verb: both(f"{verb}(fit)")
+        for verb in ("residuals", "hatvalues", "rstudent", "cooks_distance", "dfbetas")
+    },
+    **{verb: both(f"{verb}(fit)") for verb in ("model_matrix", "anova", "drop1", "confint", "vcovHC")},
+    "anova(lm)": both("anova(lin)"),
+    "drop1(lm)": both("drop1(lin)"),
+    "add1": ("add1(fit, '~ . + w + f1')", "add1(fit, ~ . + w + f1)"),
+    "update": ("update(fit, '~ . - x1')", "update(fit, ~ . - x1)"),
+    "Anova": ("Anova(fit)", "car::Anova(fit)"),
+    "vif": ("vif(fit)", "car::vif(fit)"),
+    "vcovCL": ("vcovCL(fit, '~ f1')", "vcovCL(fit, cluster = d$f1)"),
+    "tidy and glance": ("tidy(fit), glance(fit)", "broom::tidy(fit); broom::glance(fit)"),
+    "augment": ("augment(fit)", "broom::augment(fit)"),
+    "roc": ("roc(fit).auc", "pROC::auc(d$y, fitted(fit), quiet = TRUE)"),
+    "cv_glm, 10 folds": both("cv_glm(d, fit, K=10)", "cv.glm(d, fit, K = 10)"),
+    "sample": both("sample(len(d))", "sample(nrow(d))"),
+    "rnorm": both("rnorm(len(d))", "rnorm(nrow(d))"),
+    "plot, saved as PNG": (
+        "save(plot(lin))",
+        "png(tempfile(), 920, 760); par(mfrow = c(2, 2)); plot(lin); dev.off()",
+    ),
+    "read_data": ("read_data(csv)", "read.csv(csv)"),
+}
+SELECTION = {
+    "step, logistic, 10,000 x 15": ("step(fit, trace=0)", "step(fit, trace = 0)"),
+    "step, linear, 10,000 x 15": ("step(lin, trace=0)", "step(lin, trace = 0)"),
+    "confint, 10,000 x 15": ("confint(fit)", "suppressMessages(confint(fit))"),
+    "boot(fit, R=200), 10,000 x 15": (
+        "boot(fit, R=200)",
+        "boot(d, function(d, i) coef(glm(y ~ ., binomial, d[i, ])), 200)",
+    ),
+    "leave-one-out, logistic, 1,000 x 15": ("cv_glm(few, small)", "cv.glm(few, small)"),
+}
+
+
+def save(figure):
+    figure.savefig(io.BytesIO())
+    matplotlib.pyplot.close(figure)
+
+
+def compare(cases, table, scope, setup):
+    """Each case's time in glmpy and in R."""
+    scope = {**{name: getattr(glmpy, name) for name in glmpy.__all__}, "d": table, "save": save, **scope}
+    with warnings.catch_warnings(action="ignore"):
+        own = {
+            name: best_time(partial(eval, compile(code, name, "eval"), scope), 0.5)[0]
+            for name, (code, _) in cases.items()
+        }
+    other = in_r(table, {name: f"{code}; NULL" for name, (_, code) in cases.items()}, setup)
+    return {
+        name: [
+            duration(own[name]),
+            *(
+                [duration(other[name][0]), f"{other[name][0] / own[name]:.1f}x"]
+                if name in other
+                else ["", ""]
+            ),
+        ]
+        for name in cases
+    }
+
+
+def verbs(rows, only):
+    rng, d = np.random.default_rng(1), simulate("binomial", rows, 5, (4, 5 if rows < 1000 else 40), seed=1)
+    d["g"], d["w"], d["n"] = (
+        d.x0 + rng.normal(size=rows),
+        rng.gamma(6, size=rows),
+        rng.negative_binomial(3, 0.5, rows),
+    )
+    d["gap"], d["year"] = d.x1.mask(rng.random(rows) < 0.1) ** 2, rng.integers(1990, 2025, rows)
+    with tempfile.TemporaryDirectory() as folder:
+        d.to_csv(csv := Path(folder, "d.csv"), index=False)
+        scope = {"t": d.assign(text=d.f1.astype(str)), "p": polars.from_pandas(d), "one": d[:1], "csv": csv}
+        scope |= {"fit": glmpy.glm(f"y ~ {MODEL}", d, "binomial"), "lin": glmpy.lm(f"g ~ {MODEL}", d)}
+        setup = f"fit <- glm(y ~ {MODEL}, binomial, d); lin <- lm(g ~ {MODEL}, d); one <- d[1, ]; "
+        setup += f"t <- transform(d, text = as.character(f1)); csv <- '{csv.as_posix()}'"
+        return compare({name: case for name, case in VERBS.items() if only in name}, d, scope, setup)
+
+
+def selection():
+    d = simulate("binomial", 10_000, 15)
+    scope = {"fit": glmpy.glm("y ~ .", d, "binomial"), "lin": glmpy.lm("y ~ .", d), "few": d[:1000]}
+    scope["small"] = glmpy.glm("y ~ .", d[:1000], "binomial")
+    setup = "fit <- glm(y ~ ., binomial, d); lin <- lm(y ~ ., d); few <- d[1:1000, ]; small <- glm(y ~ ., binomial, few)"
+    return compare(SELECTION, d, scope, setup)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[200, 200_000])
+    parser.add_argument("--only", default="", help="verbs whose name holds this")
+    parser.add_argument("--selection", action="store_true", help="step, confint, boot and leave-one-out")
+    args = parser.parse_args()
+    tables = [selection()] if args.selection else [verbs(rows, args.only) for rows in args.rows]
+    headers = (
+        ["glmpy", "R", "Ratio"]
+        if args.selection
+        else [h for n in args.rows for h in (f"{n:,} rows", "R", "Ratio")]
+    )
+    print(
+        tabulate(
+            [[name, *(c for table in tables for c in table[name])] for name in tables[0]],
+            ["", *headers],
+            "github",
+        )
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,209 @@
+"""Data as people bring it, and what a fit keeps of it."""
+
+import datetime
+import decimal
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+
+from glmpy import GlmpyError, GlmpyWarning, add1, dataset, glm, lm, predict, residuals, step, summary, update
+
+FORMULA = "y ~ x + gap + g + s + l + day + k"
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pd.DataFrame.convert_dtypes,
+        lambda d: d.convert_dtypes(dtype_backend="pyarrow"),
+        lambda d: d.astype(dict.fromkeys(["x", "gap", "s", "l", "k", "day"], object)),
+        lambda d: d.assign(
+            day=d.day.dt.date, k=d.k.astype("uint8"), x=[decimal.Decimal(str(v)) for v in d.x]
+        ),
+        lambda d: d.assign(day=d.day.dt.tz_localize("Asia/Tokyo"), gap=pd.arrays.SparseArray(d.gap)),
+        lambda d: d.set_index([d.h, d.k.rename("n")]),
+        lambda d: {**d.to_dict("list"), "g": d.g.array},
+        lambda d: pl.from_pandas(d).with_columns(
+            pl.col("g").cast(pl.Enum(d.g.cat.categories)), pl.col("day").cast(pl.Date)
+        ),
+        pa.Table.from_pandas,
+        lambda d: pa.Table.from_pandas(d).to_pandas(types_mapper=pd.ArrowDtype),
+    ],
+)
+def test_every_container_gives_the_same_fit(d, convert):
+    want, got = lm(FORMULA, d), lm(FORMULA, convert(d))
+    assert list(got.coef.index) == list(want.coef.index)
+    assert_allclose(got.coef, want.coef, rtol=1e-9)
+    assert_allclose(predict(want, convert(d)), predict(want, d))
+
+
+def test_integers_do_not_overflow():
+    table = pd.DataFrame({"v": np.array([100, 110, 120, 127], dtype="int8"), "y": [1e4, 12100, 14400, 16129]})
+    assert_allclose(lm("y ~ 0 + I(v * v)", table).coef, [1])
+
+
+def test_times_keep_the_unit_of_the_fit(d):
+    stamped = d.assign(day=d.day + pd.Timedelta(hours=6))
+    days, seconds = lm("y ~ day", d), lm("y ~ day", stamped)
+    assert_allclose(seconds.coef["day"] * 86400, days.coef["day"])
+    assert "day is counted in days" in str(summary(days))
+    assert "day is counted in seconds" in str(summary(seconds))
+    midnight = {"day": [datetime.date(2024, 5, 1)]}
+    assert_allclose(predict(seconds, midnight), predict(days, midnight) - days.coef["day"] / 4)
+    assert_allclose(predict(days, {"day": "2024-05-01"}), predict(days, midnight))
+
+
+def test_numbers_stored_as_text(d):
+    d["stray"], d["commas"] = d.x.astype(str).mask(d.index == 3, "?"), d.x.astype(str).str.replace(".", ",")
+    with pytest.raises(GlmpyError, match=r"stray .* except for '\?'"):
+        lm("y ~ stray", d)
+    with pytest.raises(GlmpyError, match=r"commas .* '\d,\d+'"):
+        lm("y ~ commas", d)
+    with pytest.warns(GlmpyWarning, match="coercion"):
+        assert_allclose(lm("y ~ as.numeric(stray)", d).coef, lm("y ~ x", d.drop(3)).coef)
+    assert lm("y ~ factor(stray)", d).rank == d.stray.nunique()
+    assert list(
+        lm("y ~ kids", d.assign(kids=d.k.map({1: "1", 2: "2", 3: "3+", 4: "3+"}))).coef.index[1:]
+    ) == ["kids2", "kids3+"]
+
+
+def test_r_spelling_of_a_column(d):
+    assert_allclose(lm("y ~ my.var", d).coef, lm("y ~ `my var`", d).coef)
+    assert lm("y ~ . - my.var", d[["y", "x", "my var"]]).rank == 2
+    with pytest.raises(GlmpyError, match="could mean any of"):
+        lm("y ~ my.var", d.assign(**{"my-var": 1}))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"weights": "z"}, "negative"),
+        ({"weights": "g"}, "one number for each row"),
+        ({"weights": [1, 2]}, "2 values"),
+        ({"weights": pd.Series(np.ones(48))}, "labels of weights"),
+        ({"weights": "0 * x"}, "No rows"),
+        ({"offset": "log(k - 1)"}, "infinite"),
+        ({"subset": [-1, -2]}, "setdiff1d"),
+        ({"subset": [48]}, "from 0 to 47"),
+        ({"subset": np.arange(48) % 2}, "astype"),
+        ({"subset": "g == 'west'"}, "only the level 'west'"),
+        ({"na_action": "na.fail"}, "gap has missing"),
+        ({"contrasts": {"x": "contr.sum"}}, "factors are: 'g'"),
+        ({"contrasts": {"g": np.eye(2)}}, "needs 3 rows"),
+        ({"start": [0]}, "start needs 5"),
+        ({"family": "poison"}, "Did you mean 'poisson'"),
+        ({"family": "binomial"}, "between 0 and 1"),
+        ({"method": "newton"}, "choose one of"),
+        ({"maxit": 0}, "whole number"),
+    ],
+)
+def test_bad_arguments(d, options, message):
+    with pytest.raises(GlmpyError, match=message):
+        glm("y ~ x + g + gap", d, **options)
+
+
+def test_subsets(d):
+    want = lm("y ~ x", d[:10]).coef
+    for subset in ("1:10", range(10), d.index[:10], d.index <= 10, pd.Series(d.index <= 10, d.index)[::-1]):
+        assert_allclose(lm("y ~ x", d, subset=subset).coef, want)
+    assert lm("y ~ x", d, subset=[0, 0, 1, 2]).fitted.index.tolist() == [1, 1, 2, 3]
+    assert lm("y ~ log(k - 1)", d, subset="k > 1").converged  # the infinite values are in other rows
+
+
+def test_fractional_counts_warn(d):
+    with pytest.warns(GlmpyWarning, match="non-integer #successes"):
+        glm("r / m ~ x", d, "binomial")
+    with pytest.warns(GlmpyWarning, match="non-integer counts"):
+        assert glm("y ~ x", d, "poisson").aic == np.inf
+
+
+def test_exclude_pads_results(d):
+    fit = lm("y ~ gap", d, na_action="exclude")
+    for result in (residuals(fit), fit.fitted, predict(fit), fit.rstandard()):
+        assert result.isna().equals(d.gap.isna())
+
+
+def test_prediction(d):
+    fit = lm("y ~ as.numeric(o) + factor(k) + I(g == 'east')", d)
+    assert_allclose(predict(fit, {"o": d.o[1], "k": d.k[1], "g": d.g[1]}), fit.fitted[:1])
+    assert_allclose(predict(fit, d.loc[1]), fit.fitted[:1])
+    assert predict(fit, {"o": [None, "low"], "k": 1, "g": "unseen"}).isna().tolist() == [True, False]
+    assert predict(fit, d[:0]).empty
+    for new, message in (
+        ({"o": "top", "k": 1}, "'top'"),
+        ({"o": "low", "k": 9}, "'9'"),
+        ({"O": "low", "k": 1}, "no column 'o'"),
+    ):
+        with pytest.raises(GlmpyError, match=message):
+            predict(fit, new | {"g": "east"})
+    with pytest.raises(GlmpyError, match="numeric in the fit"):
+        predict(lm("y ~ x", d), {"x": "3"})
+    with pytest.raises(GlmpyError, match="offset"):
+        predict(lm("y ~ x", d, offset=d.z), d)
+
+
+def test_rows_that_a_deficient_fit_cannot_estimate(d):
+    fit = lm("y ~ x + twice", d.assign(twice=2e9 * d.x))
+    with pytest.warns(GlmpyWarning, match="cannot estimate 1 row"):
+        assert predict(fit, {"x": [50, 1], "twice": [1e11, 2.001e9]}).isna().tolist() == [False, True]
+
+
+def test_later_edits_do_not_reach_the_fit(d):
+    w, columns = d.w.to_numpy().copy(), {"y": d.y.to_numpy().copy(), "x": d.x.to_numpy().copy()}
+    large = pd.concat([d] * 1400, ignore_index=True)  # its blocks are views
+    fits = lm("y ~ x + g", large), lm("y ~ x", columns, weights=w)
+    before = [(residuals(fit), update(fit).coef) for fit in fits]
+    large.loc[:, "x"], large.loc[:, "g"], w[:], columns["x"][:] = 0.0, "west", 1, 0
+    for fit, (rest, coef) in zip(fits, before):
+        assert residuals(fit).equals(rest)
+        assert update(fit).coef.equals(coef)
+
+
+def test_a_pickle_loads_elsewhere_and_holds_only_the_model(d, tmp_path):
+    d["secret"], d["hidden"] = "confidential", 1234.5678
+    fit = glm("b ~ cube(x) + d$z + g", d, "binomial", env={"cube": lambda v: v**3, "d": d})
+    saved = pickle.dumps(fit)
+    assert b"confidential" not in saved
+    assert np.float64(1234.5678).tobytes() not in saved
+    (tmp_path / "fit").write_bytes(saved)
+    code = "import pickle; f = pickle.load(open('fit', 'rb')); print(f.summary(), f.drop1(), f.predict({'x': 1, 'z': 0, 'g': 'east'}))"
+    out = subprocess.run(
+        [sys.executable, "-Xutf8", "-c", code],
+        cwd=tmp_path,
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    )
+    assert out.stdout == f"{fit.summary()} {fit.drop1()} {fit.predict({'x': 1, 'z': 0, 'g': 'east'})}\n"
+
+
+def test_a_loaded_fit_takes_its_table_back(d):
+    fit = lm("y ~ x + gap", d)
+    loaded = pickle.loads(pickle.dumps(fit))
+    assert update(loaded, "~ . - gap").fitted.equals(lm("y ~ x", d).fitted)
+    assert add1(loaded, "~ . + z", data=d).equals(add1(fit, "~ . + z"))
+    assert step(loaded, "~ . + z", trace=0, data=d).coef.equals(step(fit, "~ . + z", trace=0).coef)
+    with pytest.raises(GlmpyError, match="not the table of the fit"):
+        add1(loaded, "~ . + z", data=d[::-1])
+
+
+def test_a_number_does_not_pick_a_coefficient(cars):
+    with pytest.raises(GlmpyError, match=r"\.iloc\[0\]"):
+        lm("mpg ~ wt", cars).coef[1]
+
+
+def test_bundled_tables():
+    listed = dataset()
+    assert len(listed) == 17
+    assert all(dataset(name).notna().any().all() and listed.loc[name, "source"] for name in listed.index)
+    assert dataset("esoph").agegp.cat.ordered
+    assert dataset("housing").to_numpy().tolist()[0] == [2104, 3, 400]
+    with pytest.raises(GlmpyError, match="Did you mean 'mtcars'"):
+        dataset("mtcar")
