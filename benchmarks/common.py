@@ -78,7 +78,7 @@ def in_r(table, work, setup=""):
             json.dumps({"levels": levels, "rows": len(table), "setup": setup, "work": work})
         )
         (folder / "run.R").write_text(_R)
-        subprocess.run([RSCRIPT, "run.R"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([RSCRIPT, "run.R"], cwd=folder, check=True, capture_output=True)
         return {key: found for key, found in json.loads((folder / "out.json").read_text()).items() if found}
 
 

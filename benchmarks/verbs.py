@@ -130,7 +130,7 @@ def compare(cases, table, scope, setup):
 
 
 def verbs(rows, only):
-    rng, d = np.random.default_rng(1), simulate("binomial", rows, 5, (4, 5 if rows < 1000 else 40), seed=1)
+    rng, d = np.random.default_rng(2), simulate("binomial", rows, 5, (4, 5 if rows < 1000 else 40), seed=1)
     d["g"], d["w"], d["n"] = (
         d.x0 + rng.normal(size=rows),
         rng.gamma(6, size=rows),

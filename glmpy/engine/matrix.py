@@ -214,20 +214,20 @@ class Packed(DesignMatrix):
             out[..., part.columns] = (part.coding @ (sums @ u.T)).T
         return out
 
-    def _dense_gram(self, weights: Array | float) -> Array:
+    def _dense_gram(self, weights: Array | float, overwrite: bool) -> Array:
         if isinstance(weights, float):
             return weights * np.dot(self.values, self.values.T)
-        # Short runs spare a small design a second allocation of its size; long ones suit threads.
-        root, step = np.sqrt(weights), 4096 if self.values.size < 2**19 else self.size
-        runs = (
-            self.values[:, at : at + step] * root[at : at + step] for at in range(0, self.size or 1, step)
-        )
+        root = np.sqrt(weights)
+        if overwrite:
+            runs: Any = [np.multiply(self.values, root, out=self.values)]
+        else:  # short runs spare a second allocation of the design's size
+            runs = (self.values[:, i : i + 4096] * root[i : i + 4096] for i in range(0, self.size or 1, 4096))
         return reduce(np.add, (np.dot(rooted, rooted.T) for rooted in runs))
 
-    def gram(self, weights: Array | float) -> Gram:
-        """X'WX."""
+    def gram(self, weights: Array | float, overwrite: bool = False) -> Gram:
+        """X'WX. A matrix that was gathered for one pass may be overwritten."""
         if not self.coded:
-            tables = [self._dense_gram(weights)]
+            tables = [self._dense_gram(weights, overwrite)]
         else:
             w = np.full(self.size, weights) if isinstance(weights, float) else weights
             weighted = self.values * w

@@ -15,7 +15,7 @@ from glmpy.engine.matrix import DesignMatrix, Plain
 
 T = TypeVar("T")
 BLOCK_ROWS = 65_536
-BLOCK_VALUES = 2**20  # dense values in a block: with its temporaries, it stays in the last-level cache
+BLOCK_VALUES = 3 * 2**18  # dense values in a block: with its temporaries, it stays in the last-level cache
 
 
 class Block(NamedTuple):

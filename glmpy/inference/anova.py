@@ -80,9 +80,9 @@ _ROLES = {"Resid. Df": 0, "Res.Df": 0, "Resid. Dev": 1, "RSS": 1, "Df": 2, "Devi
 
 
 def _sequential(fit: Fit, test: Any, dispersion: float | None) -> Table:
-    terms, solution = fit.schema.terms, fit.solution
+    terms = fit.schema.terms
     subsets = [fit.schema.columns(terms.terms[:i]) for i in range(len(terms.terms) + 1)]
-    smaller = submodels(fit.problem, solution.coef, solution.triangle, subsets[:-1])
+    smaller = submodels(fit.problem, fit.solution, subsets[:-1])
     deviance, rank = np.append(smaller.deviance, fit.deviance), np.append(smaller.rank, fit.rank)
     df, labels, response = -_drops(rank), terms.labels, fit.encoding.response.label
     change = np.where(df == 0, 0, np.maximum(_drops(deviance), 0))

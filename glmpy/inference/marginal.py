@@ -1,6 +1,7 @@
 """Tests of single terms: `drop1`, `add1` and car's `Anova`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -68,9 +69,9 @@ def _without(terms: Sequence[Term], *gone: Term) -> list[Term]:
 
 def deletions(fit: Fit, terms: Sequence[Term], test: str, scale: float, k: float) -> Columns:
     """The columns of `drop1`'s table."""
-    schema, solution = fit.schema, fit.solution
+    schema = fit.schema
     subsets = [schema.columns(_without(schema.terms.terms, term)) for term in terms]
-    deviance, rank = submodels(fit.problem, solution.coef, solution.triangle, subsets)
+    deviance, rank = submodels(fit.problem, fit.solution, subsets)
     found = Scores(np.append(fit.deviance, deviance), np.append(fit.rank, rank))
     scores = (
         rao(fit.problem, subset, np.arange(len(fit.names)), schema.terms.intercept) for subset in subsets
@@ -92,14 +93,15 @@ def additions(
         fit = refit(fit, own, scope, both.variables.values())
     schema, problem = sample.encoding.schema, pose(sample, fit.family, fit.call.options)
     base, coef = schema.columns(own.terms), np.zeros(problem.width)
-    if [schema.names[j] for j in base] == fit.schema.names:
-        coef[base] = fit.solution.coef
-    else:  # the candidates changed how the model's own terms are coded
-        coef[base] = irls(problem.restrict(base)).coef
     subsets = [schema.columns([*own.terms, term]) for term in terms]
-    deviance, rank = submodels(
-        problem, coef, needed(factorise(problem, visit(problem, Point(coef)))), subsets
-    )
+    if problem.family.is_least_squares:
+        parent = irls(problem)
+    else:  # start from the fit, which is cheaper than the largest model and cannot be separated by it
+        same = [schema.names[j] for j in base] == fit.schema.names  # candidates can change the coding
+        coef[base] = fit.solution.coef if same else irls(problem.restrict(base)).coef
+        triangle = needed(factorise(problem, visit(problem, Point(coef))))
+        parent = replace(fit.solution, coef=coef, triangle=triangle)
+    deviance, rank = submodels(problem, parent, subsets)
     found = Scores(np.append(fit.deviance, deviance), np.append(fit.rank, rank))
     return _changes(
         fit, found, -1, test, scale, k, (rao(problem, base, subset, own.intercept) for subset in subsets)
@@ -269,9 +271,7 @@ def Anova(
         )
     labels, pairs = _pairs(fit, third, is_lm or name == "Wald")
     distinct = {columns.tobytes(): columns for pair in pairs for columns in pair}
-    found = submodels(
-        fit.problem, fit.solution.coef, fit.solution.triangle, list(distinct.values()), name == "Wald"
-    )
+    found = submodels(fit.problem, fit.solution, list(distinct.values()), name == "Wald")
     place = {key: i for i, key in enumerate(distinct)}
     small, large = ([place[pair[side].tobytes()] for pair in pairs] for side in (0, 1))
     df = (found.rank[large] - found.rank[small]).astype(float)

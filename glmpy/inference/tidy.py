@@ -137,4 +137,6 @@ def augment(
             raise GlmpyError(
                 f"data has {len(table)} rows, but the fit's table had {frame.size}. Use newdata=."
             )
-    return table.assign(**{key: column.array for key, column in added.items()})
+    return pd.concat(
+        [table.drop(columns=added.columns, errors="ignore"), added.set_axis(table.index)], axis=1
+    )

@@ -1,7 +1,7 @@
 """Text cells as numbers, truth values and dates, however they are spelt."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 from unicodedata import normalize
 
@@ -28,10 +28,16 @@ _PLAIN_DATE = re.compile(
 )
 
 
-def decimal_marks(cells: Iterable[str]) -> set[str]:
+def decimal_marks(cells: Collection[str]) -> set[str]:
     """The decimal marks for which some cell is a number only with that mark."""
-    readings = ([mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell)] for cell in cells)
-    return {marks[0] for marks in readings if len(marks) == 1}
+    return {
+        mark
+        for mark, other in (".,", ",.")
+        if any(
+            mark in cell and NUMBER[mark].fullmatch(cell) and not NUMBER[other].fullmatch(cell)
+            for cell in cells
+        )
+    }
 
 
 def _numbers(name: str, cells: list[str], decimal: str | None) -> Any:

@@ -60,7 +60,7 @@ def _rows(lines: list[str], sep: str) -> list[_Row]:
 def _layout(lines: list[str], sep: str, find_header: bool) -> _Layout | None:
     if not (rows := _rows(lines, sep)):
         return None
-    body = rows[len(rows) // 2 :]
+    body = rows[len(rows) // 2 :][:40]
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
     columns = [
         [cell for cell in column if cell] for column in zip(*(r.cells for r in body if len(r.cells) == width))
@@ -93,7 +93,8 @@ def _sniff(
     text: str, na_strings: Collection[str], sep: str | None, skip: int | None, header: bool | None
 ) -> _Layout:
     lines = list(islice(io.StringIO(text[: 2**24]), skip or 0, (skip or 0) + _SAMPLE))
-    found = [_layout(lines, mark, skip is None and header is None) for mark in ([sep] if sep else SEPARATORS)]
+    marks = [mark for mark in SEPARATORS if any(mark in line for line in lines) or mark == "\t"]
+    found = [_layout(lines, mark, skip is None and header is None) for mark in ([sep] if sep else marks)]
     if not (layouts := [layout for layout in found if layout]):
         raise GlmpyError("it has no rows, or a quote that never closes.")
     layout = max(layouts, key=_merit)
@@ -106,7 +107,7 @@ def _sniff(
         if not any(mark in single.rows[0].cells[0] for mark in ",;"):
             layout = single  # one column, perhaps with decimal commas
         else:
-            layout = max(layouts[:-1], key=lambda own: len(own.rows[0].cells))
+            layout = max(layouts, key=lambda own: (own.sep != " ", len(own.rows[0].cells)))
     first, *rest = layout.rows
     if header is None and skip is None and layout.numeric:
         if not layout.words(first):
@@ -160,7 +161,7 @@ def read_text(
     layout = _sniff(text, na_strings, sep, skip, header)
     first, *body = layout.rows
     if decimal is None:
-        marks = decimal_marks(cell for row in body for cell in row.cells)
+        marks = decimal_marks({cell for row in body for cell in row.cells})
         decimal = marks.pop() if len(marks) == 1 else None
         if (
             layout.sep == ";"

@@ -220,9 +220,7 @@ def _solve(problem: Problem, start: Array | None) -> Solution:
         plain = None  # it has been lower before, so it is diverging
     if plain and (start is None or _plausible(problem, plain)):
         found, convex = plain.solution, problem.family.is_convex
-        settled = (
-            found.converged and found.iterations <= (SLOW if convex else SLOW // 2) and plain.drift <= SETTLED
-        )
+        settled = found.converged and found.iterations <= SLOW and plain.drift <= SETTLED
         if settled and problem.negligible(plain.gain, plain.cost, epsilon):
             return found
         if convex and not problem.family.has_boundary:

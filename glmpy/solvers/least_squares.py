@@ -11,7 +11,7 @@ from glmpy.engine.triangle import CHOLESKY_LIMIT
 from glmpy.solvers.passes import factorise, needed, visit
 from glmpy.solvers.problem import Point, Problem, Solution
 
-SMALL = 200_000  # values in a design for which the last digits cost too little to forgo
+SMALL = 50_000  # values in a design for which the last digits cost too little to forgo
 
 
 def _halves(x: Array) -> tuple[Array, Array]:
@@ -62,7 +62,7 @@ def least_squares(problem: Problem) -> Solution:
     first = visit(problem, Point(np.zeros(problem.width)))
     triangle = needed(factorise(problem, first, limit=30 if small else CHOLESKY_LIMIT))
     coef = triangle.solve(first.score)
-    exact = triangle.condition > (300 if small else 1e6)
+    exact = triangle.condition > (300 if small else 1e9)
     for _ in range(6):
         if exact:
             deviance, pieces = problem.rows.reduce(partial(_exact_score, coef))

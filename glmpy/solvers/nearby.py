@@ -136,17 +136,17 @@ class Scores(NamedTuple):
     rank: Index
 
 
-def submodels(
-    problem: Problem, coef: Array, triangle: Triangle, subsets: Sequence[Index], wald: bool = False
-) -> Scores:
-    """Fit each subset of the columns. With ``wald``, give the rise in the deviance's quadratic approximation."""
+def submodels(problem: Problem, parent: Solution, subsets: Sequence[Index], wald: bool = False) -> Scores:
+    """Fit subsets of the parent's columns. With ``wald``, use the deviance's quadratic approximation."""
+    coef, triangle = parent.coef, parent.triangle
+    wald = wald or (problem.family.is_least_squares and suits(problem, triangle))  # for which it is exact
     deviances, ranks, size = [np.empty(0)], [np.empty(0, dtype=int)], group_size(problem.width)
     with progress("Refitting", len(subsets)) as advance:
         for first in range(0, len(subsets), size):
             group = Restricted(problem, coef, triangle, subsets[first : first + size])
             starts = group.projected(np.zeros(problem.width))
             if wald:
-                deviances.append((((starts - coef) @ group.root.T) ** 2).sum(axis=1))
+                deviances.append(parent.deviance + (((starts - coef) @ group.root.T) ** 2).sum(axis=1))
             else:
                 deviances.append(group.solve(starts, np.arange(len(starts)))[1])
             ranks.append(group.ranks)

@@ -43,7 +43,7 @@ def _visit(
     family: Family, point: Point, system: bool, observed: bool, step: Array | None, block: Block
 ) -> Any:
     X = block.X.packed()
-    if X is not block.X:
+    if gathered := X is not block.X:
         block = block.with_matrix(X)
     eta, gap = point.predictor(family, block)
     terms = family.terms(block.y, eta)
@@ -60,7 +60,7 @@ def _visit(
     deviance, gradient = deviance_of(block, terms.loss), X.against(block.weighted(score))
     weights = _weights(family, observed, block, eta, terms) if system else None
     del eta, gap, terms, score  # they would add to the peak of memory
-    return deviance, gradient, X.gram(weights) if system else None, drift
+    return deviance, gradient, X.gram(weights, gathered) if system else None, drift
 
 
 def visit(
