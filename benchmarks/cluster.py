@@ -47,27 +47,32 @@ def fit(data):
 
 
 def peer():
-    """Both start from the same table, held by the workers, and then from its Parquet files."""
+    """From Parquet files, and then from data that the workers hold, where the peer's arrays are made in advance."""
     from dask_glm.algorithms import newton
 
-    def with_peer(data):
-        X = data.drop(columns="y").assign(one=1.0).to_dask_array(lengths=True).persist()
-        return newton(X, data.y.to_dask_array(lengths=True).persist())
+    def arrays(data):
+        both = data.assign(one=1.0).values.persist().compute_chunk_sizes()
+        return both[:, [COLUMNS + 1, *range(COLUMNS)]].persist(), both[:, COLUMNS].persist()
+
+    def race(name, data, inputs):
+        own, found = best_time(lambda: (model := fit(data), model.se)[0].coef, 5)
+        other, coef = best_time(lambda: newton(*inputs()), 5)
+        np.testing.assert_allclose(coef, found, atol=1e-6)
+        print(
+            f"1,200,000 x {COLUMNS}, {name}: glmpy {duration(own)}, dask-glm {duration(other)}: {other / own:.1f}x"
+        )
 
     with parquet(8, 150_000) as stored, cluster("8GB"):
-        for name, data in (("held by the workers", stored.persist()), ("from Parquet", stored)):
-            own, found = best_time(lambda data=data: (model := fit(data), model.se)[0], 5)
-            other, coef = best_time(lambda data=data: with_peer(data), 5)
-            np.testing.assert_allclose(np.roll(coef, 1), found.coef, atol=1e-6)
-            print(
-                f"1,200,000 x {COLUMNS}, {name}: glmpy {duration(own)}, dask-glm {duration(other)}: {other / own:.1f}x"
-            )
+        race("from Parquet", stored, lambda: arrays(stored))
+        held, ready = stored.persist(), arrays(stored)
+        race("held by the workers", held, lambda: ready)
 
 
 def growth():
     times = []
     for files in (8, 80):
         with parquet(files, 150_000) as data, cluster("8GB"):
+            fit(data)  # the workers import their libraries
             times.append(best_time(lambda data=data: fit(data).se)[0])
     print(
         f"1,200,000 rows {duration(times[0])}, 12,000,000 rows {duration(times[1])}: {times[1] / times[0]:.1f}x"

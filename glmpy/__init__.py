@@ -65,8 +65,8 @@ from glmpy.solvers.penalty import normal_prior, ridge
 
 __all__ = [
     "AIC",
-    "Anova",
     "BIC",
+    "Anova",
     "ConvergenceWarning",
     "Gamma",
     "GlmpyError",

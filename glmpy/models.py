@@ -23,8 +23,8 @@ from glmpy.inference import (
     tidy,
 )
 from glmpy.plots import diagnostics, effects
-from glmpy.selection import evaluation, stepwise, update
 from glmpy.printing.markup import preformatted
+from glmpy.selection import evaluation, stepwise, update
 
 
 class Model(Fit):

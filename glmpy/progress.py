@@ -9,7 +9,8 @@ DELAY = 2.0  # seconds of work before a bar appears
 _running = threading.local()
 
 
-def _watched() -> bool:
+def watched() -> bool:
+    """Whether a person would see a bar."""
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
@@ -30,7 +31,7 @@ class progress:
         self.done += units
         top = self.outer or self
         if top.bar is None:
-            if time.monotonic() - top.started < DELAY or not _watched():
+            if time.monotonic() - top.started < DELAY or not watched():
                 return
             from tqdm import tqdm  # here, since most work ends before a bar is due
 

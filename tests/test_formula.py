@@ -192,7 +192,10 @@ expressions = st.recursive(
     st.sampled_from(_ATOMS),
     lambda inner: st.one_of(
         st.builds(
-            "({} {} {})".format, inner, st.sampled_from("+ - * / ^ : %in% %% < == & | %*%".split()), inner
+            "({} {} {})".format,
+            inner,
+            st.sampled_from(["+", "-", "*", "/", "^", ":", "%in%", "%%", "<", "==", "&", "|", "%*%"]),
+            inner,
         ),
         st.builds("{}[{}]".format, inner, inner),
         st.builds(

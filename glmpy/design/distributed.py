@@ -10,8 +10,7 @@ import pandas as pd
 
 from glmpy.design.frame import Spec, model_frame
 from glmpy.design.model import Encoding, PerRow, learn, per_row_result
-from glmpy.engine.cluster import DaskRows, lazily, map_reduce
-from glmpy.engine.matrix import Plain
+from glmpy.engine.cluster import DaskRows, lazily, map_reduce, partitions
 from glmpy.engine.rows import Block, quietly
 from glmpy.errors import GlmpyError
 from glmpy.families.family import Family
@@ -61,12 +60,13 @@ def _constants(nodes: list[Node], scope: Scope) -> dict[str, Any]:
 
 def _encode(encoding: Encoding, family: Family, part: pd.DataFrame) -> list[Block]:
     blocks = encoding.blocks(model_frame(encoding.spec, encoding.evaluator(Table(part))), family)
-    return [block for block in blocks if len(block.y)]
+    # Gathered once: a worker's allocator makes a large temporary in every pass slow.
+    return [block.with_matrix(block.X.packed()) for block in blocks if len(block.y)]
 
 
 def stream(encoding: Encoding, family: Family, table: Table) -> DaskRows:
     """Another table's rows, for a single pass."""
-    parts = project(table, list(encoding.spec.nodes.values())).to_delayed()
+    parts = partitions(project(table, list(encoding.spec.nodes.values())))
     return DaskRows(lazily(partial(_encode, encoding, family), parts))
 
 
@@ -97,13 +97,12 @@ class DaskSample:
         assert scope.table is not None
         nodes = [*spec.nodes.values(), *([spec.subset] if spec.subset else [])]
         lazy, constants, memory = project(scope.table, nodes), _constants(nodes, scope), Memory("part")
-        parts = None
+        parts = partitions(lazy)
         while True:
             outline = Scope(scope.table, {}, constants)
             try:
                 return cls(learn(spec, family, outline, memory)[0], family, lazy, constants, outline.columns)
             except Pending as own:
-                parts = parts or lazy.to_delayed()
                 work = partial(_shares, spec, family, constants, dict(memory.known))
                 shares = own.shares | map_reduce(work, _merge_shares, parts)
             # A column's type comes first: until it is settled, partitions may be waiting for different things.
@@ -121,10 +120,9 @@ class DaskSample:
     def rows(self) -> DaskRows:
         """The rows in use, those of zero weight too."""
         encoding, outline = self.encoding, self._table()._meta
-        parts = encoding.schema.matrix(model_frame(encoding.spec, encoding.evaluator(Table(outline)))).parts
-        numbers = 4 + sum(len(part.columns) if isinstance(part, Plain) else 1 for part in parts)
-        size = 8 * numbers * (encoding.size + encoding.weightless)
-        return DaskRows.of(lazily(partial(_encode, encoding, self.family), self.lazy.to_delayed()), size)
+        X = encoding.schema.matrix(model_frame(encoding.spec, encoding.evaluator(Table(outline)))).packed()
+        size = 8 * (4 + len(X.values) + len(X.coded)) * (encoding.size + encoding.weightless)
+        return DaskRows.of(lazily(partial(_encode, encoding, self.family), partitions(self.lazy)), size)
 
     def per_row(self, work: PerRow, columns: Any = None) -> Any:
         """A lazy Series of what ``work`` gives for each row, or a DataFrame if it gives several ``columns``."""

@@ -1,15 +1,18 @@
 """Passes over rows that Dask holds: one map-reduce each, in which only small results travel."""
 
-from collections.abc import Callable, Sequence
+import uuid
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any, TypeVar
 
 import dask
+import dask.threaded
+from dask.bag import Bag
 from dask.callbacks import Callback
 
 from glmpy.engine.rows import Block, merge, quietly, serial_blas
-from glmpy.progress import progress
+from glmpy.progress import progress, watched
 
 T = TypeVar("T")
 FAN_IN = 8
@@ -21,7 +24,11 @@ def current_client() -> Any:
     return owner if hasattr(owner, "scheduler_info") else None
 
 
-def _fold(combine: Callable[[Any, Any], Any], *results: list[Any]) -> list[Any]:
+def _local_scheduler() -> Any:
+    return dask.base.get_scheduler() or dask.threaded.get  # a bag's own default is processes
+
+
+def _fold(combine: Callable[[Any, Any], Any], results: Iterable[list[Any]]) -> list[Any]:
     """A result travels in a list, which is empty for a partition with no rows."""
     found = [item for result in results for item in result]
     return [reduce(combine, found)] if found else []
@@ -30,37 +37,46 @@ def _fold(combine: Callable[[Any, Any], Any], *results: list[Any]) -> list[Any]:
 class _Work:
     """A function and its constants. Being no container, Dask does not search it for tasks."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function, self.token = function, uuid.uuid4().hex
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, part: Any) -> Any:
         with serial_blas:
-            return self.function(*args)
+            return self.function(part)
+
+    def __dask_tokenize__(self) -> str:
+        return self.token
 
 
-def _tasks(work: Callable[..., Any], name: str, inputs: Sequence[Sequence[Any]]) -> list[Any]:
-    function = dask.delayed(_Work(work), name=name, pure=False, traverse=False)
-    return [function(*args) for args in inputs]
+def partitions(table: Any) -> Any:
+    """A Dask table's partitions as a bag, which maps over all of them in one layer of the graph."""
+    lazy = table.optimize()
+    layer = {(name := f"glmpy-read-{lazy._name}", i): key for i, key in enumerate(lazy.__dask_keys__())}
+    return Bag({**lazy.__dask_graph__(), **layer}, name, len(layer))
 
 
-def lazily(work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
+def lazily(work: Callable[[Any], Any], parts: Any) -> Any:
     """``work`` on each partition, not yet computed."""
-    return _tasks(work, "glmpy-encode", [(part,) for part in parts])
+    return parts.map_partitions(_Work(work))
 
 
-def map_reduce(work: Callable[[Any], list[T]], combine: Callable[[T, T], T], parts: Sequence[Any]) -> T:
+def map_reduce(work: Callable[[Any], list[T]], combine: Callable[[T, T], T], parts: Any) -> T:
     """Merge each partition's result up a tree whose shape depends only on the number of partitions."""
-    level = leaves = _tasks(work, "glmpy-pass", [(part,) for part in parts])
+    name, each, fold = f"glmpy-pass-{uuid.uuid4().hex}", _Work(work), _Work(partial(_fold, combine))
+    tasks: dict[Any, Any] = {(name, 0, i): (each, key) for i, key in enumerate(parts.__dask_keys__())}
+    level = leaves = list(tasks)
     while len(level) > 1:
-        groups = [level[i : i + FAN_IN] for i in range(0, len(level), FAN_IN)]
-        level = _tasks(partial(_fold, combine), "glmpy-merge", groups)
-    with progress("pass", len(parts)) as advance:
+        groups = {(name, len(tasks), i): (fold, level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)}
+        tasks, level = tasks | groups, list(groups)
+    graph = {**parts.dask, **tasks}
+    with progress("pass", len(leaves)) as advance:
         if client := current_client():
             from distributed import as_completed
 
-            *pending, top = client.compute([*leaves, level[0]], optimize_graph=False)
+            # Hearing from each partition takes time, so only a bar that can be seen asks for it.
+            *pending, top = client.get(graph, [*(leaves if watched() else ()), *level], sync=False)
             try:
-                for future in as_completed(pending):
+                for future in as_completed(pending) if pending else ():
                     if future.status == "error":
                         break
                     advance()
@@ -68,9 +84,8 @@ def map_reduce(work: Callable[[Any], list[T]], combine: Callable[[T, T], T], par
             finally:
                 del pending, top  # so that Ctrl-C cancels what is left
         else:
-            keys = {leaf.key for leaf in leaves}
-            with Callback(posttask=lambda key, *_: advance(key in keys)):
-                result = level[0].compute(optimize_graph=False)
+            with Callback(posttask=lambda key, *_: advance(key[:2] == (name, 0))):
+                result = _local_scheduler()(graph, level[0])
     return result[0]
 
 
@@ -82,7 +97,7 @@ def _on_blocks(
         for change in changes:
             block = quietly(change, block) if len(block.y) else block
         if len(block.y):
-            result = _fold(merge, result, [quietly(work, block)])
+            result = _fold(merge, [result, [quietly(work, block)]])
     return result
 
 
@@ -90,13 +105,13 @@ def _on_blocks(
 class DaskRows:
     """Each partition is a lazy list of blocks. Those that were ``held`` serve while their client lives."""
 
-    parts: list[Any]
-    held: list[Any] | None = None
+    parts: Any
+    held: Any = None
     client: Any = None
     changes: tuple[Callable[[Block], Block], ...] = ()
 
     @classmethod
-    def of(cls, parts: list[Any], size: float) -> "DaskRows":
+    def of(cls, parts: Any, size: float) -> "DaskRows":
         """Keep the blocks, which take ``size`` bytes, where they fit with room to work; else stream them."""
         if client := current_client():
             workers = client.scheduler_info(n_workers=-1)["workers"].values()
@@ -105,15 +120,12 @@ class DaskRows:
             from distributed.system import MEMORY_LIMIT as memory
         if size > 0.25 * memory:
             return cls(parts)
-        with progress("Encoding"):
-            return cls(parts, list(dask.persist(*parts, optimize_graph=False)), client)
+        return cls(parts, parts.persist(optimize_graph=False, scheduler=client or _local_scheduler()), client)
 
     def reduce(self, work: Callable[[Block], T]) -> T:
         """Apply ``work`` to each block, and merge the results in a fixed order."""
-        usable = self.held and self.client in (None, current_client())
-        return map_reduce(
-            partial(_on_blocks, self.changes, work), merge, (usable and self.held) or self.parts
-        )
+        usable = self.held is not None and self.client in (None, current_client())
+        return map_reduce(partial(_on_blocks, self.changes, work), merge, self.held if usable else self.parts)
 
     def map(self, change: Callable[[Block], Block]) -> "DaskRows":
         """The rows with each block changed as it is used."""

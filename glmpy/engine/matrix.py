@@ -6,7 +6,7 @@ Dense values are stored one column to a row, so that each column is contiguous.
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -218,11 +218,16 @@ class Packed(DesignMatrix):
         if isinstance(weights, float):
             return weights * np.dot(self.values, self.values.T)
         root = np.sqrt(weights)
-        if overwrite:
-            runs: Any = [np.multiply(self.values, root, out=self.values)]
-        else:  # short runs spare a second allocation of the design's size
-            runs = (self.values[:, i : i + 4096] * root[i : i + 4096] for i in range(0, self.size or 1, 4096))
-        return reduce(np.add, (np.dot(rooted, rooted.T) for rooted in runs))
+        # One short buffer spares a second allocation of the design's size.
+        buffer = self.values if overwrite else np.empty((len(self.values), min(self.size, 2048)))
+        step, total = buffer.shape[1] or 1, np.zeros((len(buffer), len(buffer)))
+        for at in range(0, self.size, step):
+            run = slice(at, at + step)
+            rooted = np.multiply(
+                self.values[:, run], root[run], out=buffer if at + step <= self.size else None
+            )
+            total += np.dot(rooted, rooted.T)
+        return total
 
     def gram(self, weights: Array | float, overwrite: bool = False) -> Gram:
         """X'WX. A matrix that was gathered for one pass may be overwritten."""

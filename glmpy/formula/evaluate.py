@@ -5,17 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from glmpy.arrays import Index
 from glmpy.errors import GlmpyError, suggest
 from glmpy.formula import factors, functions, operators
-from glmpy.formula.columns import Table, as_value
+from glmpy.formula.columns import Table
 from glmpy.formula.learning import AS_COLUMN, Context, Memory, each, union
 from glmpy.formula.own import call_own
 from glmpy.formula.scope import Scope
 from glmpy.formula.syntax import Node
-from glmpy.formula.values import DAY, Factor, Logical, Matrix, Time, Value, missing, numbers, size, take
+from glmpy.formula.values import DAY, Factor, Logical, Matrix, Time, Value, numbers, size, take
 
 
 class _Placed(GlmpyError):

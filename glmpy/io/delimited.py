@@ -102,7 +102,7 @@ def _sniff(
     if (
         not sep
         and single.width == 1
-        and (not _merit(layout)[1] or layout.rows[0].filled == 1 and layout.sep == ",")
+        and (not _merit(layout)[1] or (layout.rows[0].filled == 1 and layout.sep == ","))
     ):
         if not any(mark in single.rows[0].cells[0] for mark in ",;"):
             layout = single  # one column, perhaps with decimal commas
