@@ -58,9 +58,7 @@ def peer():
         own, found = best_time(lambda: (model := fit(data), model.se)[0].coef, 5)
         other, coef = best_time(lambda: newton(*inputs()), 5)
         np.testing.assert_allclose(coef, found, atol=1e-6)
-        print(
-            f"1,200,000 x {COLUMNS}, {name}: glmpy {duration(own)}, dask-glm {duration(other)}: {other / own:.1f}x"
-        )
+        print(f"1,200,000 x {COLUMNS}, {name}: glmpy {duration(own)}, dask-glm {duration(other)}: {other / own:.1f}x")
 
     with parquet(8, 150_000) as stored, cluster("8GB"):
         race("from Parquet", stored, lambda: arrays(stored))
@@ -74,9 +72,7 @@ def growth():
         with parquet(files, 150_000) as data, cluster("8GB"):
             fit(data)  # the workers import their libraries
             times.append(best_time(lambda data=data: fit(data).se)[0])
-    print(
-        f"1,200,000 rows {duration(times[0])}, 12,000,000 rows {duration(times[1])}: {times[1] / times[0]:.1f}x"
-    )
+    print(f"1,200,000 rows {duration(times[0])}, 12,000,000 rows {duration(times[1])}: {times[1] / times[0]:.1f}x")
 
 
 def peak_megabytes():
@@ -89,12 +85,11 @@ def large(limit=700e6, rows=100_000):
         start, before = time.perf_counter(), client.run(os.getpid)
         found = fit(data)
         seconds, peaks = time.perf_counter() - start, client.run(peak_megabytes)
-        np.testing.assert_allclose(
-            found.coef.iloc[1:], np.linspace(-0.4, 0.4, COLUMNS), atol=5 * found.se.max()
-        )
+        np.testing.assert_allclose(found.coef.iloc[1:], np.linspace(-0.4, 0.4, COLUMNS), atol=5 * found.se.max())
         assert client.run(os.getpid) == before, "a worker was restarted"
     print(
-        f"{files * rows:,} rows, {8 * files * rows * (COLUMNS + 1) / 1e9:.1f} GB, on two workers of {limit / 1e6:.0f} MB: "
+        f"{files * rows:,} rows, {8 * files * rows * (COLUMNS + 1) / 1e9:.1f} GB, "
+        f"on two workers of {limit / 1e6:.0f} MB: "
         f"{duration(seconds)} for {found.iter} iterations; peak memory {max(peaks.values()):.0f} MB a worker, "
         f"{peak_megabytes():.0f} MB on the driver"
     )

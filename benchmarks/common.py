@@ -39,9 +39,7 @@ def simulate(family, rows, numeric, levels=(), seed=0):
     if family == "binomial":
         columns["y"] = (rng.random(rows) < 1 / (1 + np.exp(0.3 - eta))).astype(int)
     else:
-        columns["y"] = (
-            rng.poisson(np.exp(0.5 + eta / 2)) if family == "poisson" else eta + rng.normal(size=rows)
-        )
+        columns["y"] = rng.poisson(np.exp(0.5 + eta / 2)) if family == "poisson" else eta + rng.normal(size=rows)
     return pd.DataFrame(columns)
 
 
@@ -71,9 +69,7 @@ def in_r(table, work, setup=""):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         levels = {key: list(c.cat.categories) if c.dtype == "category" else [] for key, c in table.items()}
-        np.array([c.cat.codes if levels[key] else c for key, c in table.items()], dtype=float).tofile(
-            folder / "d.bin"
-        )
+        np.array([c.cat.codes if levels[key] else c for key, c in table.items()], dtype=float).tofile(folder / "d.bin")
         (folder / "job.json").write_text(
             json.dumps({"levels": levels, "rows": len(table), "setup": setup, "work": work})
         )

@@ -40,9 +40,7 @@ def with_sklearn(table, family):
 
     X, factors = table.drop(columns="y"), table.select_dtypes("category")
     if factors.shape[1] and len(table) > 1000:
-        dummies = preprocessing.OneHotEncoder(drop="first").fit_transform(
-            factors.apply(lambda c: c.cat.codes)
-        )
+        dummies = preprocessing.OneHotEncoder(drop="first").fit_transform(factors.apply(lambda c: c.cat.codes))
         X = sparse.hstack([X.select_dtypes("number").to_numpy(), dummies], format="csr")
     elif factors.shape[1]:
         X = pd.get_dummies(X, drop_first=True, dtype=float)
@@ -136,9 +134,7 @@ def main():
             ratios[name] = times[0][0] / own, times[0][1]
         memory = f"{extra_memory(table, family):.2f}x" if len(table) > 10_000 else ""
         ratio = f"{ratios[name][0]:.1f}x" if times else ""
-        rows.append(
-            [name, duration(own), ", ".join(f"{peer} {duration(s)}" for s, peer in times), ratio, memory]
-        )
+        rows.append([name, duration(own), ", ".join(f"{peer} {duration(s)}" for s, peer in times), ratio, memory])
     print(tabulate(rows, ["Workload", "glmpy", "Peers, fastest first", "Ratio", "Extra memory"], "github"))
     if args.chart:
         chart(ratios, args.chart)

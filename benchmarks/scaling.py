@@ -39,9 +39,7 @@ def growth():
             work = partial(fit, simulate(family, size, numeric, levels), family)
             found.append((best_time(work)[0], peak(work)))
         (t1, m1), (t10, m10) = found
-        rows.append(
-            [name, duration(t1), duration(t10), f"{t10 / t1:.1f}x", f"{m1 / 1e6:.0f} MB", f"{m10 / m1:.1f}x"]
-        )
+        rows.append([name, duration(t1), duration(t10), f"{t10 / t1:.1f}x", f"{m1 / 1e6:.0f} MB", f"{m10 / m1:.1f}x"])
     print(tabulate(rows, ["", "1,000,000 rows", "10,000,000", "Growth", "Extra memory", "Growth"], "github"))
 
 
@@ -55,20 +53,14 @@ def stochastic():
     times = []
     for average in (True, False):
         for passes in range(1, 9):
-            peer = linear_model.SGDClassifier(
-                "log_loss", max_iter=passes, tol=None, average=average, random_state=1
-            )
+            peer = linear_model.SGDClassifier("log_loss", max_iter=passes, tol=None, average=average, random_state=1)
             model = pipeline.make_pipeline(preprocessing.StandardScaler(), peer).fit(X, table.y)
             if 2 * metrics.log_loss(table.y, model.predict_proba(X), normalize=False) < 1.001 * best:
                 times.append((best_time(partial(model.fit, X, table.y))[0], passes, average))
                 break
     seconds, passes, average = min(times)
-    print(
-        f"\nsgd: {duration(own)}, {found.iter} passes, {found.deviance / best - 1:.0e} above the best deviance"
-    )
-    print(
-        f"SGDClassifier(average={average}) with its scaler: {duration(seconds)}, {passes} pass(es): {seconds / own:.1f}x"
-    )
+    print(f"\nsgd: {duration(own)}, {found.iter} passes, {found.deviance / best - 1:.0e} above the best deviance")
+    print(f"SGDClassifier(average={average}) and scaler: {duration(seconds)}, {passes} pass(es): {seconds / own:.1f}x")
 
 
 def start_up():
@@ -77,15 +69,7 @@ def start_up():
     print(f"\nimport glmpy, beyond formulaic: {duration(extra)}")
     commands = {
         "import formulaic alone": [sys.executable, "-c", "import formulaic"],
-        "the glmpy command": [
-            sys.executable,
-            "-m",
-            "glmpy",
-            "am ~ wt + hp",
-            "mtcars",
-            "--family",
-            "binomial",
-        ],
+        "the glmpy command": [sys.executable, "-m", "glmpy", "am ~ wt + hp", "mtcars", "--family", "binomial"],
         "Rscript": [RSCRIPT, "-e", "summary(glm(am ~ wt + hp, binomial, mtcars))"],
     }
     for name, command in commands.items():

@@ -53,23 +53,14 @@ VERBS = {
     "Gamma": fit_pair("w", family="Gamma"),
     "inverse Gaussian, log link": fit_pair("w", family="inverse.gaussian('log')"),
     "glm_nb": (f"glm_nb('n ~ {MODEL}', d).se", f"glm.nb(n ~ {MODEL}, d)"),
-    "Firth": (
-        f"glm('y ~ {MODEL}', d, 'binomial', method='firth').se",
-        f"logistf::logistf(y ~ {MODEL}, d, pl = FALSE)",
-    ),
-    "print(summary(lm))": (
-        f"str(summary(lm('g ~ {MODEL}', d)))",
-        f"capture.output(summary(lm(g ~ {MODEL}, d)))",
-    ),
+    "Firth": (f"glm('y ~ {MODEL}', d, 'binomial', method='firth').se", f"logistf::logistf(y ~ {MODEL}, d, pl = FALSE)"),
+    "print(summary(lm))": (f"str(summary(lm('g ~ {MODEL}', d)))", f"capture.output(summary(lm(g ~ {MODEL}, d)))"),
     "print(summary(glm))": ("str(summary(fit))", "capture.output(summary(fit))"),
     "predict, one row": both("predict(fit, one, type='response')"),
     "predict, all rows": both("predict(fit, d, type='response')"),
     "predict, intervals": both("predict(lin, d, interval='prediction')"),
     "predict, terms": both("predict(fit, d, type='terms')"),
-    **{
-        verb: both(f"{verb}(fit)")
-        for verb in ("residuals", "hatvalues", "rstudent", "cooks_distance", "dfbetas")
-    },
+    **{verb: both(f"{verb}(fit)") for verb in ("residuals", "hatvalues", "rstudent", "cooks_distance", "dfbetas")},
     **{verb: both(f"{verb}(fit)") for verb in ("model_matrix", "anova", "drop1", "confint", "vcovHC")},
     "anova(lm)": both("anova(lin)"),
     "drop1(lm)": both("drop1(lin)"),
@@ -84,10 +75,7 @@ VERBS = {
     "cv_glm, 10 folds": both("cv_glm(d, fit, K=10)", "cv.glm(d, fit, K = 10)"),
     "sample": both("sample(len(d))", "sample(nrow(d))"),
     "rnorm": both("rnorm(len(d))", "rnorm(nrow(d))"),
-    "plot, saved as PNG": (
-        "save(plot(lin))",
-        "png(tempfile(), 920, 760); par(mfrow = c(2, 2)); plot(lin); dev.off()",
-    ),
+    "plot, saved as PNG": ("save(plot(lin))", "png(tempfile(), 920, 760); par(mfrow = c(2, 2)); plot(lin); dev.off()"),
     "read_data": ("read_data(csv)", "read.csv(csv)"),
 }
 SELECTION = {
@@ -119,11 +107,7 @@ def compare(cases, table, scope, setup):
     return {
         name: [
             duration(own[name]),
-            *(
-                [duration(other[name][0]), f"{other[name][0] / own[name]:.1f}x"]
-                if name in other
-                else ["", ""]
-            ),
+            *([duration(other[name][0]), f"{other[name][0] / own[name]:.1f}x"] if name in other else ["", ""]),
         ]
         for name in cases
     }
@@ -150,7 +134,9 @@ def selection():
     d = simulate("binomial", 10_000, 15)
     scope = {"fit": glmpy.glm("y ~ .", d, "binomial"), "lin": glmpy.lm("y ~ .", d), "few": d[:1000]}
     scope["small"] = glmpy.glm("y ~ .", d[:1000], "binomial")
-    setup = "fit <- glm(y ~ ., binomial, d); lin <- lm(y ~ ., d); few <- d[1:1000, ]; small <- glm(y ~ ., binomial, few)"
+    setup = (
+        "fit <- glm(y ~ ., binomial, d); lin <- lm(y ~ ., d); few <- d[1:1000, ]; small <- glm(y ~ ., binomial, few)"
+    )
     return compare(SELECTION, d, scope, setup)
 
 
@@ -162,15 +148,11 @@ def main():
     args = parser.parse_args()
     tables = [selection()] if args.selection else [verbs(rows, args.only) for rows in args.rows]
     headers = (
-        ["glmpy", "R", "Ratio"]
-        if args.selection
-        else [h for n in args.rows for h in (f"{n:,} rows", "R", "Ratio")]
+        ["glmpy", "R", "Ratio"] if args.selection else [h for n in args.rows for h in (f"{n:,} rows", "R", "Ratio")]
     )
     print(
         tabulate(
-            [[name, *(c for table in tables for c in table[name])] for name in tables[0]],
-            ["", *headers],
-            "github",
+            [[name, *(c for table in tables for c in table[name])] for name in tables[0]], ["", *headers], "github"
         )
     )
 

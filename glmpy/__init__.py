@@ -32,16 +32,7 @@ from glmpy.inference.accessors import (
 )
 from glmpy.inference.anova import anova
 from glmpy.inference.comparison import regression_table
-from glmpy.inference.influence import (
-    cooks_distance,
-    dfbetas,
-    dffits,
-    hat_matrix,
-    hatvalues,
-    rstandard,
-    rstudent,
-    vif,
-)
+from glmpy.inference.influence import cooks_distance, dfbetas, dffits, hat_matrix, hatvalues, rstandard, rstudent, vif
 from glmpy.inference.intervals import confint, confint_default
 from glmpy.inference.marginal import Anova, add1, drop1
 from glmpy.inference.prediction import predict

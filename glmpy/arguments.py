@@ -17,9 +17,7 @@ def choose(value: Any, options: Collection[str], what: str) -> str:
             found = [option for option in options if test(option.lower(), value.lower())]
             if len(found) == 1:
                 return found[0]
-    raise GlmpyError(
-        f"{what} cannot be {value!r}: choose one of {listing(options, 20)}.{suggest(str(value), options)}"
-    )
+    raise GlmpyError(f"{what} cannot be {value!r}: choose one of {listing(options, 20)}.{suggest(str(value), options)}")
 
 
 def number(value: Any, what: str, above: float = -math.inf, below: float = math.inf) -> float:

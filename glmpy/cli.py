@@ -65,10 +65,7 @@ def _fit(args: argparse.Namespace) -> Model:
 def _records(table: Any) -> list[dict[str, Any]]:
     """JSON has no NaN or infinity."""
     rows = table.to_dict("records")
-    return [
-        {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()}
-        for row in rows
-    ]
+    return [{k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()} for row in rows]
 
 
 def _render(fit: Model, format: str) -> str:
@@ -81,10 +78,7 @@ def _render(fit: Model, format: str) -> str:
         about = {"formula": fit.formula, "family": fit.family.name, "link": fit.family.link.name}
         results = {"coefficients": _records(table), **_records(fit.glance())[0], "converged": fit.converged}
         return json.dumps(about | results | {"notes": notes(fit)}, indent=2)
-    rows = [
-        [term, *(f"{x:.4g}" if x == x else "NA" for x in rest)]
-        for term, *rest in table.itertuples(index=False)
-    ]
+    rows = [[term, *(f"{x:.4g}" if x == x else "NA" for x in rest)] for term, *rest in table.itertuples(index=False)]
     paragraphs = [markup.escape(f"Note: {note}", "markdown") for note in notes(fit)]
     return "\n\n".join([markup.render(list(table.columns), rows, "markdown"), *paragraphs])
 

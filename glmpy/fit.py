@@ -56,11 +56,11 @@ class Call:
     data_name: str | None = None
 
     def __str__(self) -> str:
-        parts = {"formula": parse(self.formula).text, "family": self.kind == "glm" and repr(self.family)}
-        parts |= {
-            "data": self.data_name,
-            **{key: _argument(key, value) for key, value in self.options.items()},
+        parts: dict[str, Any] = {
+            "formula": parse(self.formula).text,
+            "family": self.kind == "glm" and repr(self.family),
         }
+        parts |= {"data": self.data_name, **{key: _argument(key, value) for key, value in self.options.items()}}
         texts = [f"{key.replace('_', '.')} = {text}" for key, text in parts.items() if text]
         return wrap_code(f"{self.kind.replace('_', '.')}({', '.join(texts)})")
 
@@ -140,9 +140,7 @@ class Fit:
     def has_error(self) -> Mask:
         """Which coefficients have a standard error: those estimated at a finite optimum."""
         signs = self.solution.separation
-        return ~self.aliased & (
-            self.solution.converged or self.theta_unbounded if signs is None else signs == 0
-        )
+        return ~self.aliased & (self.solution.converged or self.theta_unbounded if signs is None else signs == 0)
 
     @property
     def theta_unbounded(self) -> bool:
@@ -187,9 +185,7 @@ class Fit:
     @property
     def vcov(self) -> pd.DataFrame:
         """The coefficients' covariance."""
-        return pd.DataFrame(
-            self.covariance(self.dispersion), self.names.view(), self.names.view(), copy=False
-        )
+        return pd.DataFrame(self.covariance(self.dispersion), self.names.view(), self.names.view(), copy=False)
 
     @property
     def linear_predictors(self) -> pd.Series:
@@ -219,9 +215,7 @@ class Fit:
     @cached_property
     def null_deviance(self) -> float:
         """The deviance with only the intercept and the offset."""
-        return measures.null_deviance(
-            self.problem, self.schema.terms.intercept, bool(self.encoding.spec.offsets)
-        )
+        return measures.null_deviance(self.problem, self.schema.terms.intercept, bool(self.encoding.spec.offsets))
 
     @property
     def rank(self) -> int:
@@ -250,11 +244,7 @@ class Fit:
             return given
         if self.call.dispersion_is_one:
             return 1.0
-        return (
-            measures.pearson(self.problem, self.solution) / self.df_residual
-            if self.df_residual > 0
-            else np.nan
-        )
+        return measures.pearson(self.problem, self.solution) / self.df_residual if self.df_residual > 0 else np.nan
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -291,9 +281,7 @@ class Fit:
     @property
     def separation(self) -> pd.Series:
         """+1 or -1 for each coefficient that has no finite estimate; empty otherwise."""
-        signs = (
-            np.zeros(len(self.names), int) if self.solution.separation is None else self.solution.separation
-        )
+        signs = np.zeros(len(self.names), int) if self.solution.separation is None else self.solution.separation
         return pd.Series(signs[signs != 0], self.names[signs != 0])
 
     @property

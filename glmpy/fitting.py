@@ -47,9 +47,7 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
         elif key in ("maxit", "seed"):
             given[key] = count(value, key, least=int(key == "maxit"))
         elif key == "na_action":
-            given[key] = choose(
-                str(value).removeprefix("na.").removeprefix("na_"), ("omit", "exclude", "fail"), key
-            )
+            given[key] = choose(str(value).removeprefix("na.").removeprefix("na_"), ("omit", "exclude", "fail"), key)
         elif key == "method" and not isinstance(value, Descent):
             given[key] = choose(getattr(value, "__name__", value), ("irls", "gd", "sgd", "firth"), key)
         elif key in ("penalty", "prior"):
@@ -82,9 +80,7 @@ def by_label(key: str, value: Any, index: pd.Index | None) -> Any:
         return value
     elif value.index.is_unique and index.isin(value.index).all():
         return value.reindex(index)
-    raise GlmpyError(
-        f"The labels of {key} do not match the data's index. To match by position, pass .to_numpy()."
-    )
+    raise GlmpyError(f"The labels of {key} do not match the data's index. To match by position, pass .to_numpy().")
 
 
 def terms_of(formula: str, table: Table | None) -> Terms:
@@ -95,9 +91,7 @@ def terms_of(formula: str, table: Table | None) -> Terms:
     mentioned = [node.value for node in left.walk() if node.kind in ("name", "string")] if left else []
     taken = set(map(table.find, mentioned))
     removed = {table.find(key): key for key in sides(formula)[1].names()}  # keep the formula's own spelling
-    return expand(
-        formula, tuple(removed.get(column, column) for column in table.names if column not in taken)
-    )
+    return expand(formula, tuple(removed.get(column, column) for column in table.names if column not in taken))
 
 
 def sample_of(spec: Spec, family: Family, scope: Scope) -> Sample:
@@ -113,9 +107,7 @@ def _start(call: Call, names: list[str]) -> Array | None:
     if (start := call.options.get("start")) is None:
         return None
     try:
-        by_name = isinstance(start, Mapping) or (
-            isinstance(start, pd.Series) and set(start.index) == set(names)
-        )
+        by_name = isinstance(start, Mapping) or (isinstance(start, pd.Series) and set(start.index) == set(names))
         values = np.array([start[key] for key in names] if by_name else start, dtype=float).ravel()
     except (KeyError, TypeError, ValueError):
         values = np.empty(len(names) + 1)
@@ -146,10 +138,7 @@ def fit_sample(cls: type[F], call: Call, sample: Sample, table: Table | None) ->
     counts = family.name in ("binomial", "poisson", "negative.binomial")
     if counts and problem.rows.reduce(partial(fractional, family)):
         what = "#successes in a binomial glm! For proportions, give the totals as weights."
-        warn(
-            "non-integer "
-            + (what if family.is_binomial else f"counts in a {family.name} glm. Try quasipoisson.")
-        )
+        warn("non-integer " + (what if family.is_binomial else f"counts in a {family.name} glm. Try quasipoisson."))
     if call.kind == "glm_nb":
         problem, solution, error = fit_theta(problem, start)
     else:
@@ -166,9 +155,7 @@ def fit_sample(cls: type[F], call: Call, sample: Sample, table: Table | None) ->
 def trouble(fit: Fit) -> str | None:
     """Why a fit is not at a finite optimum, and the way out."""
     if fit.solution.separation is not None:
-        runaways = listing(
-            (f"{key}' to '{'+' if sign > 0 else '-'}Inf" for key, sign in fit.separation.items()), 10
-        )
+        runaways = listing((f"{key}' to '{'+' if sign > 0 else '-'}Inf" for key, sign in fit.separation.items()), 10)
         logistic = fit.family.name == "binomial" and fit.family.link.name == "logit"
         cause = "The data are separated" if fit.family.is_binomial else "Some cells have only zeros"
         way = 'method="firth" or ' if logistic else ""
@@ -181,9 +168,7 @@ def trouble(fit: Fit) -> str | None:
         return 'theta has no finite estimate, since the counts are not overdispersed. Use family="poisson".'
     if fit.converged:
         return None
-    advice = {
-        "irls": "Raise maxit if you set it; otherwise no finite optimum may exist, so try another link."
-    }
+    advice = {"irls": "Raise maxit if you set it; otherwise no finite optimum may exist, so try another link."}
     return (
         f"The fit did not converge: {fit.solution.method} stopped short of the optimum after {fit.iter} "
         f"iteration(s), so it has no valid standard errors. "
@@ -193,7 +178,7 @@ def trouble(fit: Fit) -> str | None:
 
 def fit_call(cls: type[F], call: Call, scope: Scope) -> F:
     """Fit a call to the variables of a scope."""
-    nodes, arrays, options, table = {}, {}, dict(call.options), scope.table
+    nodes, arrays, options, table = dict[str, Any](), {}, dict(call.options), scope.table
     for key in ROW_ARGUMENTS:
         if isinstance(value := options.get(key), str):
             nodes[key] = parse(value)
@@ -204,9 +189,7 @@ def fit_call(cls: type[F], call: Call, scope: Scope) -> F:
                     table = scope.table = Table(table.lazy.assign(**{label: value}))
                 options[key] = ...
             elif table and table.lazy is not None:
-                raise GlmpyError(
-                    f"With a Dask table, {key} must be an expression in its columns, or a Dask Series."
-                )
+                raise GlmpyError(f"With a Dask table, {key} must be an expression in its columns, or a Dask Series.")
             elif label not in scope.kept:
                 arrays[label] = by_label(key, value, scope.index)
     scope.env = ChainMap(arrays, scope.env)  # type: ignore[arg-type]
@@ -234,9 +217,7 @@ def scope_again(fit: Fit, env: Mapping[str, Any], data: Any = None) -> Scope:
             offered = Scope(scope.table, {})
             for key in sorted(sample.columns & set(sample.captured)):
                 if scope.table.lazy is not None or not same(offered.variable(key), sample.captured[key]):
-                    raise GlmpyError(
-                        f"data is not the table of the fit: its column '{key}' differs. Use update()."
-                    )
+                    raise GlmpyError(f"data is not the table of the fit: its column '{key}' differs. Use update().")
     elif scope.table is None:
         raise GlmpyError("A pickle does not hold a Dask table. Pass it as data=.")
     return scope
@@ -247,9 +228,7 @@ def same_rows(fit: Fit, terms: Terms, scope: Scope, also: Iterable[Node] = ()) -
     spec = fit.encoding.spec
     also = tuple({node.text: node for node in (*spec.also, *spec.terms.variables.values(), *also)}.values())
     return sample_of(
-        replace(spec, terms=terms, also=also, contrasts=contrasts_for(spec.contrasts, terms)),
-        fit.call.family,
-        scope,
+        replace(spec, terms=terms, also=also, contrasts=contrasts_for(spec.contrasts, terms)), fit.call.family, scope
     )
 
 

@@ -97,9 +97,7 @@ def test_the_seed_decides_the_shuffle(cars):
 
 def test_descent_reports_separation():
     with pytest.warns(SeparationWarning):
-        assert (
-            glm("y ~ x", {"x": [0, 0, 1, 1], "y": [0, 1, 1, 1]}, "binomial", method="gd").separation["x"] == 1
-        )
+        assert glm("y ~ x", {"x": [0, 0, 1, 1], "y": [0, 1, 1, 1]}, "binomial", method="gd").separation["x"] == 1
 
 
 def test_the_history_of_irls(cars):
@@ -127,9 +125,7 @@ def test_a_prior_is_a_ridge(cars):
     assert_allclose(confint(fit)["97.5 %"], fit.coef + 1.959964 * fit.se, rtol=1e-6)
     for dispersion in (None, 9):
         linear = glm("mpg ~ wt + hp", cars, prior=normal_prior(2, dispersion=dispersion))
-        assert_allclose(
-            linear.coef, glm("mpg ~ wt + hp", cars, penalty=ridge(linear.dispersion / 2)).coef, rtol=1e-7
-        )
+        assert_allclose(linear.coef, glm("mpg ~ wt + hp", cars, penalty=ridge(linear.dispersion / 2)).coef, rtol=1e-7)
 
 
 def test_firth_takes_a_ridge(cars):
@@ -145,17 +141,13 @@ def test_a_ridge_fit_refuses_classical_verbs(cars, verb):
         getattr(glmpy, verb)(glm("mpg ~ wt + hp", cars, penalty=ridge(1)))
 
 
-@pytest.mark.parametrize(
-    "labels", [[0, 1], [False, True], ["auto", "manual"], pd.Categorical([5, 2], [5, 2])], ids=str
-)
+@pytest.mark.parametrize("labels", [[0, 1], [False, True], ["auto", "manual"], pd.Categorical([5, 2], [5, 2])], ids=str)
 def test_classes_are_in_the_labels_of_the_response(cars, labels):
     cars["kind"] = pd.Series(labels).iloc[cars.am].array
     fit = glm("kind ~ wt", cars, "binomial")
     assert predict(fit, {"wt": [5, 1]}, "class").tolist() == list(labels)
     assert predict(fit, {"wt": [np.nan, 5]}, "class", threshold=0).isna().tolist() == [True, False]
-    assert (predict(fit, type="class") != cars.kind.astype(object)).mean() == prediction_error(
-        fit, loss="zero_one"
-    )
+    assert (predict(fit, type="class") != cars.kind.astype(object)).mean() == prediction_error(fit, loss="zero_one")
     assert confusion_matrix(fit).equals(confusion_matrix(cars.kind, fit.fitted))
     assert confusion_matrix(fit).equals(confusion_matrix(cars.kind, predict(fit, type="class")))
 

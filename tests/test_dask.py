@@ -1,6 +1,7 @@
 """The same fits on Dask: on its local scheduler, and on a real cluster of two worker processes."""
 
 import pickle
+from itertools import pairwise
 from unittest import mock
 
 import dask.dataframe as dd
@@ -35,13 +36,11 @@ TABLE = make_table()
 
 def partitioned(table=TABLE):
     cuts = [0, 0, 200, 201, 201, 450, len(table)]
-    return dd.from_map(lambda span: table.iloc[slice(*span)], list(zip(cuts, cuts[1:])), meta=table[:0])
+    return dd.from_map(lambda span: table.iloc[slice(*span)], list(pairwise(cuts)), meta=table[:0])
 
 
 def start_cluster():
-    return LocalCluster(
-        n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None
-    )
+    return LocalCluster(n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None)
 
 
 def assert_same(got, want):
@@ -52,18 +51,9 @@ def assert_same(got, want):
 
 MODELS = [
     ("y ~ poly(x, 3) + g * z + o", {}),
-    (
-        "y ~ scale(x) + I((z - mean(z, na.rm = TRUE)) / sd(z, na.rm = TRUE)) + cut(u, 4) + day",
-        {"weights": "w"},
-    ),
-    (
-        "b ~ bs(x, knots = c(2, 3)) + factor(k) + relevel(factor(g), 'c') + z",
-        {"family": "binomial", "subset": "k > 1"},
-    ),
-    (
-        "n ~ x + I(2 * x) + as.numeric(o) + np.exp(u) + offset(z / 9)",
-        {"family": "quasipoisson", "offset": "log(k)"},
-    ),
+    ("y ~ scale(x) + I((z - mean(z, na.rm = TRUE)) / sd(z, na.rm = TRUE)) + cut(u, 4) + day", {"weights": "w"}),
+    ("b ~ bs(x, knots = c(2, 3)) + factor(k) + relevel(factor(g), 'c') + z", {"family": "binomial", "subset": "k > 1"}),
+    ("n ~ x + I(2 * x) + as.numeric(o) + np.exp(u) + offset(z / 9)", {"family": "quasipoisson", "offset": "log(k)"}),
     ("cbind(n, k) ~ x + interaction(o, k > 2)", {"family": glmpy.binomial("probit")}),
     ("b ~ x + g", {"family": "binomial", "penalty": glmpy.ridge(5)}),
     ("y ~ x + u", {"prior": glmpy.normal_prior(0.1)}),
@@ -85,9 +75,7 @@ def test_verbs_equal_those_in_memory():
     assert_same(*(fit.step("~ . + u + k", trace=0) for fit in (got, want)))
     assert_allclose(got.prediction_error(data, "log"), want.prediction_error(TABLE, "log"))
     lazy = got.fitted, got.residuals(), got.predict(data, "response"), got.hatvalues()
-    for series, values in zip(
-        lazy, (want.fitted, want.residuals(), want.predict(TABLE, "response"), want.hatvalues())
-    ):
+    for series, values in zip(lazy, (want.fitted, want.residuals(), want.predict(TABLE, "response"), want.hatvalues())):
         assert isinstance(series, dd.Series)
         pd.testing.assert_series_equal(series.compute(), values, check_index_type=False)
     assert got.predict(data, "class").compute().equals(want.predict(TABLE, "class"))
@@ -146,8 +134,6 @@ def test_a_real_cluster(tmp_path):
         assert survivor.coef.equals(fit.coef)
         saved = pickle.dumps(fit)
     for closed in (fit, pickle.loads(saved)):
-        assert_allclose(
-            predict(closed, TABLE[4:9], se_fit=True), predict(want, TABLE[4:9], se_fit=True), rtol=1e-8
-        )
+        assert_allclose(predict(closed, TABLE[4:9], se_fit=True), predict(want, TABLE[4:9], se_fit=True), rtol=1e-8)
         assert_allclose(summary(closed).aic, want.aic)
     assert_allclose(linear.null_deviance, lm("y ~ x", TABLE).null_deviance)  # read again, without the cluster

@@ -13,12 +13,7 @@ from glmpy import GlmpyError, GlmpyWarning, dataset, glm, poisson, read_data, su
 from glmpy.cli import main
 
 FILES = Path(__file__).parent / "files"
-ROWS = [
-    "who|dose|n|ok|day",
-    "Zoë|0.5|3|TRUE|2024-01-31",
-    "None|1200.25|NA|FALSE|2024-02-01",
-    "Al|-2|7|TRUE|2024-12-25",
-]
+ROWS = ["who|dose|n|ok|day", "Zoë|0.5|3|TRUE|2024-01-31", "None|1200.25|NA|FALSE|2024-02-01", "Al|-2|7|TRUE|2024-12-25"]
 CLEAN = "\n".join(ROWS).replace("|", ",") + "\n"
 EUROPEAN = "\n".join(ROWS).replace("|", ";").replace(".", ",") + "\n"
 WANT = pd.DataFrame(
@@ -56,12 +51,8 @@ def read(tmp_path):
         "sep=;\n" + EUROPEAN,
         "A trial of doses\n" + CLEAN.replace(",", " "),
         CLEAN.replace("NA", "").replace("TRUE", "true").replace("FALSE", "False"),
-        CLEAN.replace("2024-01-31", "31/01/2024")
-        .replace("2024-02-01", "1/2/2024")
-        .replace("2024-12-25", "25/12/2024"),
-        CLEAN.replace("2024-01-31", "1/31/24")
-        .replace("2024-02-01", "2/1/24")
-        .replace("2024-12-25", "12/25/24"),
+        CLEAN.replace("2024-01-31", "31/01/2024").replace("2024-02-01", "1/2/2024").replace("2024-12-25", "25/12/2024"),
+        CLEAN.replace("2024-01-31", "1/31/24").replace("2024-02-01", "2/1/24").replace("2024-12-25", "12/25/24"),
         CLEAN.replace("2024-01-31", "31 Jan 2024").replace("2024-02-01", "1-Feb-2024"),
     ],
     ids=lambda _: "",
@@ -90,12 +81,7 @@ def test_narrow_tables(read):
     ("text", "message", "options", "first"),
     [
         ('x,y\n"1,234",1\n"2,500",2\n', "decimals or thousands", {"decimal": "."}, 1234),
-        (
-            "x,y\n01/02/2024,1\n03/04/2024,2\n",
-            "day or the month",
-            {"dayfirst": True},
-            pd.Timestamp("2024-02-01"),
-        ),
+        ("x,y\n01/02/2024,1\n03/04/2024,2\n", "day or the month", {"dayfirst": True}, pd.Timestamp("2024-02-01")),
         ("1,2\n3,4\n5,6\n", "header=False", {"header": False}, 1),
         ("x,y\nkg,cm\n1,2\n3,4\n", "both look like a header", {"skip": 1}, 1),
         ("x;y\n1.234;0,5\n2.500;1,25\n", "", {}, 1234),
@@ -157,23 +143,13 @@ def test_the_command_prints_the_summary(capsys):
 
 def test_the_command_has_other_formats(capsys, tmp_path, cars):
     cars.to_csv(path := tmp_path / "cars.csv", sep=";", decimal=",")
-    args = [
-        "carb ~ wt + I(2 * wt)",
-        str(path),
-        "--family=poisson",
-        "--link=sqrt",
-        "--weights=gear",
-        "--subset=cyl > 4",
-    ]
+    args = ["carb ~ wt + I(2 * wt)", str(path), "--family=poisson", "--link=sqrt", "--weights=gear", "--subset=cyl > 4"]
     want = glm("carb ~ wt", cars, poisson("sqrt"), weights="gear", subset="cyl > 4").coef["wt"]
     outputs = {}
     for format in ("json", "csv", "markdown"):
         assert main([*args, "--format", format]) == 0
         outputs[format] = capsys.readouterr().out
-    assert [row["estimate"] for row in json.loads(outputs["json"])["coefficients"][1:]] == [
-        pytest.approx(want),
-        None,
-    ]
+    assert [row["estimate"] for row in json.loads(outputs["json"])["coefficients"][1:]] == [pytest.approx(want), None]
     assert float(outputs["csv"].splitlines()[2].split(",")[1]) == pytest.approx(want)
     assert r"I(2 \* wt)" in outputs["markdown"]
 

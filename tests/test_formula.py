@@ -22,7 +22,7 @@ def test_python_spellings_mean_the_same(d):
 
 
 def test_names_come_from_the_data_then_the_scope(d):
-    x, degree, X, y = "ignored", 2, d[["x", "z"]].to_numpy(), d.b.to_numpy()  # noqa: F841
+    x, degree, X, y = "ignored", 2, d[["x", "z"]].to_numpy(), d.b.to_numpy()
     assert list(lm("y ~ poly(x, degree)", d).coef.index[1:]) == ["poly(x, degree)1", "poly(x, degree)2"]
     fit = glm("y ~ X", family="binomial")
     assert_allclose(fit.coef, glm("b ~ x + z", d, "binomial").coef)
@@ -31,7 +31,7 @@ def test_names_come_from_the_data_then_the_scope(d):
 
 
 def test_a_shuffled_series_is_matched_by_label(d):
-    other = d.x.sort_values()  # noqa: F841
+    other = d.x.sort_values()
     assert_allclose(lm("y ~ other", d).coef, lm("y ~ x", d).coef)
 
 
@@ -199,9 +199,7 @@ expressions = st.recursive(
         ),
         st.builds("{}[{}]".format, inner, inner),
         st.builds(
-            lambda f, args: f"{f}({', '.join(args)})",
-            st.sampled_from(_CALLS.split()),
-            st.lists(inner, max_size=3),
+            lambda f, args: f"{f}({', '.join(args)})", st.sampled_from(_CALLS.split()), st.lists(inner, max_size=3)
         ),
     ),
     max_leaves=6,

@@ -47,14 +47,7 @@ def deviance(family, y, eta):
     return np.nan_to_num(unit.sum(), nan=1e300, posinf=1e300)
 
 
-HARD = [
-    binomial(),
-    binomial("log"),
-    binomial("identity"),
-    binomial("cloglog"),
-    poisson("identity"),
-    poisson("sqrt"),
-]
+HARD = [binomial(), binomial("log"), binomial("identity"), binomial("cloglog"), poisson("identity"), poisson("sqrt")]
 HARD += [Gamma("log"), Gamma(), inverse_gaussian("log"), gaussian("log")]
 
 
@@ -91,17 +84,13 @@ def test_an_offset_that_makes_a_flat_start_invalid():
     table = {"y": [0, 1, 0, 1, 1, 0, 0, 1], "x": [1, 2, 3, 4, 5, 6, 7, 8], "e": [0, 3, -2, 4, 1, 0, -3, 2]}
     fit = glm("y ~ x + offset(e)", table, binomial("log"))
     y, e = np.array(table["y"]), np.array(table["e"])
-    null = optimize.minimize_scalar(
-        lambda a: deviance(fit.family, y, a + e), bounds=(-9, -4), options={"xatol": 1e-10}
-    )
+    null = optimize.minimize_scalar(lambda a: deviance(fit.family, y, a + e), bounds=(-9, -4), options={"xatol": 1e-10})
     assert fit.converged
     assert_allclose(fit.null_deviance, null.fun, rtol=1e-6)
 
 
 def test_an_absurd_start_is_recovered_from(cars):
-    assert_allclose(
-        glm("am ~ wt", cars, "binomial", start=[1e30, -1e25]).coef, [12.04037, -4.02397], rtol=1e-5
-    )
+    assert_allclose(glm("am ~ wt", cars, "binomial", start=[1e30, -1e25]).coef, [12.04037, -4.02397], rtol=1e-5)
 
 
 def test_an_outlier_does_not_hide_the_slope(cars):
@@ -127,9 +116,7 @@ def undetermined(X, side):
     return np.linalg.norm(linalg.null_space(np.vstack([rest, np.zeros(width)])), axis=1) > 1e-8
 
 
-@given(
-    st.sampled_from([binomial(), binomial("probit"), binomial("cloglog"), poisson()]), st.integers(0, 10**6)
-)
+@given(st.sampled_from([binomial(), binomial("probit"), binomial("cloglog"), poisson()]), st.integers(0, 10**6))
 @settings(max_examples=120)
 @quiet
 def test_separation_agrees_with_linear_programming(family, seed):
@@ -137,11 +124,7 @@ def test_separation_agrees_with_linear_programming(family, seed):
     X = np.c_[np.ones(12), rng.integers(0, 2, (12, 2)), rng.integers(-3, 4, 12)]
     assume(np.linalg.matrix_rank(X) == 4)
     eta = X @ rng.normal(size=4) - 0.5
-    y = (
-        rng.poisson(np.exp(eta.clip(max=3)))
-        if family.name == "poisson"
-        else 1 * (rng.logistic(size=12) < eta)
-    )
+    y = rng.poisson(np.exp(eta.clip(max=3))) if family.name == "poisson" else 1 * (rng.logistic(size=12) < eta)
     fit = glm("y ~ 0 + X", None, family)
     loose = undetermined(X, np.where(y == 0, -1, int(family.name == "binomial")))
     assert list(fit.separation.index) == list(fit.coef.index[loose])
@@ -206,10 +189,7 @@ def exact_least_squares(X, y):
     system = [[sum(r[i] * r[j] for r in rows) for j in range(width + 1)] for i in range(width)]
     for i in range(width):
         system[i] = [v / system[i][i] for v in system[i]]
-        system = [
-            row if k == i else [a - row[i] * b for a, b in zip(row, system[i])]
-            for k, row in enumerate(system)
-        ]
+        system = [row if k == i else [a - row[i] * b for a, b in zip(row, system[i])] for k, row in enumerate(system)]
     return [float(row[-1]) for row in system]
 
 
@@ -228,7 +208,7 @@ def test_aliasing_is_told_from_mere_collinearity(rows):
     rng = np.random.default_rng(2)
     x, z, y, g = *rng.normal(size=(3, rows)), rng.integers(0, 20, rows)
     begin = 1.7e9 + 1e5 * x
-    end = begin + 50 * rng.random(rows)  # noqa: F841
+    end = begin + 50 * rng.random(rows)
     assert lm("y ~ x + I(x + 1e-8 * z)").rank == 3
     assert lm("y ~ x + z + I(x / 3 - z)").coef.isna().tolist() == [False, False, False, True]
     assert lm("y ~ begin + end + I(end - begin)").rank == 3

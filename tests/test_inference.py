@@ -12,20 +12,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose
 
 import glmpy
-from glmpy import (
-    AIC,
-    GlmpyError,
-    GlmpyWarning,
-    add1,
-    anova,
-    confint,
-    drop1,
-    glm,
-    lm,
-    predict,
-    summary,
-    update,
-)
+from glmpy import AIC, GlmpyError, GlmpyWarning, add1, anova, confint, drop1, glm, lm, predict, summary, update
 
 NASTY = "<b>50% & up_| $x^{$"
 
@@ -41,9 +28,7 @@ def test_refits_keep_weights_offset_subset_and_totals(d):
     full, small = (glm(f"cbind(r, m - r) ~ {right}", d, "binomial", **options) for right in ("x + g", "x"))
     change = small.deviance - full.deviance
     found = drop1(full, test="LRT").loc["g", "LRT"], add1(small, "~ . + g", test="LRT").loc["g", "LRT"]
-    assert_allclose(
-        [*found, anova(full).loc["g", "Deviance"], full.Anova().loc["g", "LR Chisq"]], change, rtol=1e-6
-    )
+    assert_allclose([*found, anova(full).loc["g", "Deviance"], full.Anova().loc["g", "LR Chisq"]], change, rtol=1e-6)
     assert update(full, ". ~ . - g").coef.equals(small.coef)
 
 
@@ -95,14 +80,9 @@ def test_profile_limits_raise_the_deviance_by_the_quantile(d, family):
 
 
 def test_intervals_of_a_glm_are_built_on_the_link_scale(d):
-    for fit, reach in (
-        (glm("b ~ x", d, "binomial"), 1.959964),
-        (glm("y ~ x", d, "Gamma"), glmpy.qt(0.975, 46)),
-    ):
+    for fit, reach in ((glm("b ~ x", d, "binomial"), 1.959964), (glm("y ~ x", d, "Gamma"), glmpy.qt(0.975, 46))):
         link = predict(fit, d, se_fit=True)
-        ends = fit.family.link.inverse(
-            np.array([link.fit - reach * link.se_fit, link.fit + reach * link.se_fit])
-        )
+        ends = fit.family.link.inverse(np.array([link.fit - reach * link.se_fit, link.fit + reach * link.se_fit]))
         assert_allclose(
             predict(fit, d, "response", interval="conf")[["lwr", "upr"]].T, np.sort(ends, axis=0), rtol=1e-6
         )
@@ -156,8 +136,7 @@ class Page(HTMLParser):
 
 def test_text_stays_text_in_tables(nasty):
     tables = {
-        kind: glmpy.regression_table({NASTY: nasty}, format=kind)
-        for kind in ("text", "html", "markdown", "latex")
+        kind: glmpy.regression_table({NASTY: nasty}, format=kind) for kind in ("text", "html", "markdown", "latex")
     }
     assert tables["text"].count(NASTY) == 2
     assert r"h&lt;b&gt;50% &amp; up\_\| \$x^{\$" in tables["markdown"]
@@ -178,11 +157,7 @@ def test_text_stays_text_in_plots(nasty):
 def test_diagnostic_panels_label_the_extreme_rows(cars):
     figure, axes = pyplot.subplots(2, 2)
     assert lm("mpg ~ wt", cars).plot(ax=axes) is figure
-    assert {text.get_text() for text in axes[0, 0].texts} == {
-        "Fiat 128",
-        "Toyota Corolla",
-        "Chrysler Imperial",
-    }
+    assert {text.get_text() for text in axes[0, 0].texts} == {"Fiat 128", "Toyota Corolla", "Chrysler Imperial"}
     assert axes[1, 1].texts[0].get_text() == "Chrysler Imperial"
 
 

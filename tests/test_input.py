@@ -24,9 +24,7 @@ FORMULA = "y ~ x + gap + g + s + l + day + k"
         pd.DataFrame.convert_dtypes,
         lambda d: d.convert_dtypes(dtype_backend="pyarrow"),
         lambda d: d.astype(dict.fromkeys(["x", "gap", "s", "l", "k", "day"], object)),
-        lambda d: d.assign(
-            day=d.day.dt.date, k=d.k.astype("uint8"), x=[decimal.Decimal(str(v)) for v in d.x]
-        ),
+        lambda d: d.assign(day=d.day.dt.date, k=d.k.astype("uint8"), x=[decimal.Decimal(str(v)) for v in d.x]),
         lambda d: d.assign(day=d.day.dt.tz_localize("Asia/Tokyo"), gap=pd.arrays.SparseArray(d.gap)),
         lambda d: d.set_index([d.h, d.k.rename("n")]),
         lambda d: {**d.to_dict("list"), "g": d.g.array},
@@ -69,9 +67,10 @@ def test_numbers_stored_as_text(d):
     with pytest.warns(GlmpyWarning, match="coercion"):
         assert_allclose(lm("y ~ as.numeric(stray)", d).coef, lm("y ~ x", d.drop(3)).coef)
     assert lm("y ~ factor(stray)", d).rank == d.stray.nunique()
-    assert list(
-        lm("y ~ kids", d.assign(kids=d.k.map({1: "1", 2: "2", 3: "3+", 4: "3+"}))).coef.index[1:]
-    ) == ["kids2", "kids3+"]
+    assert list(lm("y ~ kids", d.assign(kids=d.k.map({1: "1", 2: "2", 3: "3+", 4: "3+"}))).coef.index[1:]) == [
+        "kids2",
+        "kids3+",
+    ]
 
 
 def test_r_spelling_of_a_column(d):
@@ -173,13 +172,10 @@ def test_a_pickle_loads_elsewhere_and_holds_only_the_model(d, tmp_path):
     assert b"confidential" not in saved
     assert np.float64(1234.5678).tobytes() not in saved
     (tmp_path / "fit").write_bytes(saved)
-    code = "import pickle; f = pickle.load(open('fit', 'rb')); print(f.summary(), f.drop1(), f.predict({'x': 1, 'z': 0, 'g': 'east'}))"
+    code = "import pickle; f = pickle.load(open('fit', 'rb')); "
+    code += "print(f.summary(), f.drop1(), f.predict({'x': 1, 'z': 0, 'g': 'east'}))"
     out = subprocess.run(
-        [sys.executable, "-Xutf8", "-c", code],
-        cwd=tmp_path,
-        capture_output=True,
-        encoding="utf-8",
-        check=True,
+        [sys.executable, "-Xutf8", "-c", code], cwd=tmp_path, capture_output=True, encoding="utf-8", check=True
     )
     assert out.stdout == f"{fit.summary()} {fit.drop1()} {fit.predict({'x': 1, 'z': 0, 'g': 'east'})}\n"
 

@@ -30,9 +30,7 @@ powers = st.integers(-8, 8).map(lambda k: 10.0**k)
 
 def simulate(family, seed, rows=120):
     rng = np.random.default_rng(seed)
-    table = pd.DataFrame(
-        {"x": rng.normal(size=rows), "z": rng.random(rows), "g": rng.choice(list("abc"), rows)}
-    )
+    table = pd.DataFrame({"x": rng.normal(size=rows), "z": rng.random(rows), "g": rng.choice(list("abc"), rows)})
     table["h"], table["w"] = rng.choice(list("uv"), rows), rng.integers(0, 4, rows)
     y = np.exp(0.2 * table.x + 0.3 * rng.normal(size=rows))
     return table.assign(y=y / (1 + y) if family.is_binomial else y)
@@ -58,26 +56,20 @@ def test_row_order(problem):
 def test_column_scale(problem, scale):
     table = simulate(*problem)
     plain, scaled = fitted(table, problem[0]), fitted(table.assign(x=table.x * scale), problem[0])
-    assert_allclose(
-        [scaled.coef["x"] * scale, scaled.se["x"] * scale], [plain.coef["x"], plain.se["x"]], rtol=1e-7
-    )
+    assert_allclose([scaled.coef["x"] * scale, scaled.se["x"] * scale], [plain.coef["x"], plain.se["x"]], rtol=1e-7)
 
 
 @given(problems, powers)
 def test_weight_scale(problem, scale):
     table = simulate(*problem)
-    assert_close(
-        fitted(table, problem[0], weights="w"), fitted(table, problem[0], weights=table.w * scale), 5e-3
-    )
+    assert_close(fitted(table, problem[0], weights="w"), fitted(table, problem[0], weights=table.w * scale), 5e-3)
 
 
 @given(st.sampled_from([glmpy.gaussian("log"), *FAMILIES[3:]]), st.integers(0, 1000), powers)
 def test_response_scale(family, seed, scale):
     table = simulate(family, seed)
     assert_allclose(
-        fitted(table.assign(y=table.y * scale), family).fitted,
-        fitted(table, family).fitted * scale,
-        rtol=1e-3,
+        fitted(table.assign(y=table.y * scale), family).fitted, fitted(table, family).fitted * scale, rtol=1e-3
     )
 
 

@@ -10,20 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import glmpy
-from glmpy import (
-    GlmpyError,
-    GlmpyWarning,
-    boot,
-    boot_ci,
-    cv_glm,
-    cv_ridge,
-    glm,
-    lm,
-    ridge,
-    sample,
-    set_seed,
-    step,
-)
+from glmpy import GlmpyError, GlmpyWarning, boot, boot_ci, cv_glm, cv_ridge, glm, lm, ridge, sample, set_seed, step
 from glmpy.selection.stream import Stream
 
 

@@ -43,9 +43,7 @@ def _scheme(levels: int, contrast: Contrast | None) -> Any:
     else:
         scheme = getattr(library, contrast.kind[0].upper() + contrast.kind[1:] + "Contrasts")()
     if contrast and contrast.how_many:
-        return library.CustomContrasts(
-            scheme.get_coding_matrix(range(levels)).to_numpy()[:, : contrast.how_many]
-        )
+        return library.CustomContrasts(scheme.get_coding_matrix(range(levels)).to_numpy()[:, : contrast.how_many])
     return scheme
 
 
@@ -85,9 +83,7 @@ def suffixes(label: str, levels: tuple[str, ...], contrast: Contrast | None) -> 
     if contrast.kind == "matrix" and len(contrast.rows) != len(levels):
         raise GlmpyError(f"The contrast matrix for {label} needs {len(levels)} rows, one for each level.")
     if contrast.kind == "poly" and len(levels) > MAX_POLY_LEVELS:
-        raise GlmpyError(
-            f"{label} has too many levels for polynomial contrasts. Use factor(x, ordered = FALSE)."
-        )
+        raise GlmpyError(f"{label} has too many levels for polynomial contrasts. Use factor(x, ordered = FALSE).")
     if contrast.base > count:
         raise GlmpyError(f"The base level of {label} does not occur in the fitted rows. Choose another.")
     if contrast.names:

@@ -15,6 +15,7 @@ from glmpy.engine.rows import Block, quietly
 from glmpy.errors import GlmpyError
 from glmpy.families.family import Family
 from glmpy.formula.columns import Table
+from glmpy.formula.factors import CONTRAST_CALLS
 from glmpy.formula.functions import FUNCTIONS
 from glmpy.formula.learning import Memory, Pending
 from glmpy.formula.scope import Scope
@@ -27,9 +28,7 @@ def project(table: Table, nodes: list[Node]) -> Any:
     return table.lazy[[key for key in table.lazy.columns if str(key) in names]]
 
 
-def _shares(
-    spec: Spec, family: Family, constants: dict[str, Any], known: dict[Any, Any], part: Any
-) -> list[Any]:
+def _shares(spec: Spec, family: Family, constants: dict[str, Any], known: dict[Any, Any], part: Any) -> list[Any]:
     try:
         learn(spec, family, Scope(Table(part), {}, constants), Memory("part", known))
     except Pending as pending:
@@ -45,16 +44,11 @@ def _constants(nodes: list[Node], scope: Scope) -> dict[str, Any]:
     """Look up what the workers need of the caller's scope."""
     assert scope.table is not None
     for node in (inner for outer in nodes for inner in outer.walk()):
-        if node.kind == "name" and scope.table.find(node.value) is None:
-            if node.value in scope.env or node.value in scope.kept:
-                scope.variable(node.value)
-        elif (
-            node.kind == "call"
-            and node.value not in FUNCTIONS
-            and (node.value in scope.env or "." in node.value)
-        ):
-            if not node.value.startswith("contr."):
-                scope.function(node.value)
+        key = node.value
+        if node.kind == "name" and scope.table.find(key) is None and (key in scope.env or key in scope.kept):
+            scope.variable(key)
+        elif node.kind == "call" and key not in (*FUNCTIONS, *CONTRAST_CALLS, "cbind"):
+            scope.function(key)
     return scope.used
 
 
@@ -104,16 +98,14 @@ class DaskSample:
                 return cls(learn(spec, family, outline, memory)[0], family, lazy, constants, outline.columns)
             except Pending as own:
                 work = partial(_shares, spec, family, constants, dict(memory.known))
-                shares = own.shares | map_reduce(work, _merge_shares, parts)
+                shares: dict[Any, Any] = own.shares | map_reduce(work, _merge_shares, parts)
             # A column's type comes first: until it is settled, partitions may be waiting for different things.
             types = {key: share for key, share in shares.items() if key[0] in ("categories", "clock")}
             memory.known |= {key: share for key, (share, _) in (types or shares).items()}
 
     def _table(self) -> Any:
         if self.lazy is None:
-            raise GlmpyError(
-                "This needs the rows, and a pickle does not hold a Dask table. Use update(fit, data=...)."
-            )
+            raise GlmpyError("This needs the rows, and a pickle does not hold a Dask table. Use update(fit, data=...).")
         return self.lazy
 
     @cached_property

@@ -124,9 +124,7 @@ def evaluate(nodes: Mapping[str, Node], evaluator: Evaluator) -> Frame:
             values[label] = take(value, np.zeros(rows, dtype=np.intp))
         elif size(value) != rows:
             other = first if evaluator.memory.mode == "all" else "the table"
-            raise GlmpyError(
-                f"{label} has {size(value)} values, but {other} has {rows}. Give them the same rows."
-            )
+            raise GlmpyError(f"{label} has {size(value)} values, but {other} has {rows}. Give them the same rows.")
     return Frame(values, rows, scope.index)
 
 
@@ -143,9 +141,7 @@ def model_frame(spec: Spec, evaluator: Evaluator) -> Frame:
     for label in doubtful:
         absent = missing(frame.used(label))
         if spec.na_action == "fail" and absent.any():
-            raise GlmpyError(
-                f'{label} has missing values, and na_action is "fail". Fill them in, or use "omit".'
-            )
+            raise GlmpyError(f'{label} has missing values, and na_action is "fail". Fill them in, or use "omit".')
         gaps |= absent
     if gaps.any():
         frame.complete = ~gaps

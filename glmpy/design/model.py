@@ -61,9 +61,7 @@ class Encoding:
         frame = evaluate(nodes, evaluator)
         w = None
         if weights is not None:
-            given = (
-                np.array([weights.value]) if weights.kind == "number" else numbers(evaluator.value(weights))
-            )
+            given = np.array([weights.value]) if weights.kind == "number" else numbers(evaluator.value(weights))
             w = np.broadcast_to(given, frame.size)
         if doubtful := suspects(frame):
             frame.complete = ~np.any([missing(frame.values[label]) for label in doubtful], axis=0)
@@ -107,13 +105,9 @@ def learn(spec: Spec, family: Family, scope: Scope, memory: Memory) -> tuple[Enc
     check_contrasts(spec.contrasts, variables)
     for label, variable in variables.items():
         if len(variable.levels) == 1:
-            raise GlmpyError(
-                f"{label} has only the level {listing(variable.levels)} in the fitted rows. Leave it out."
-            )
+            raise GlmpyError(f"{label} has only the level {listing(variable.levels)} in the fitted rows. Leave it out.")
     schema = Schema.of(terms, variables, rows, partitioned=memory.mode == "part")
-    per_row = (
-        scope.columns if memory.mode == "part" else row_variables(scope.used, frame.size) | scope.columns
-    )
+    per_row = scope.columns if memory.mode == "part" else row_variables(scope.used, frame.size) | scope.columns
     constants = {key: value for key, value in scope.used.items() if key not in per_row}
     known = {key: value for key, value in memory.known.items() if key != "census"}
     facts = scope.owners, evaluator.units, rows, weightless, omitted
@@ -176,9 +170,7 @@ class LocalSample:
     def variables(self) -> dict[str, Value]:
         """The per-row variables as they were looked up, in the rows in use."""
         constants = self.encoding.constants
-        return {
-            key: take(value, self.frame.rows) for key, value in self.captured.items() if key not in constants
-        }
+        return {key: take(value, self.frame.rows) for key, value in self.captured.items() if key not in constants}
 
     def collect(self, work: PerRow) -> Array:
         """What ``work`` gives for each row."""
@@ -186,9 +178,7 @@ class LocalSample:
 
     def per_row(self, work: PerRow, columns: Any = None) -> Any:
         """A Series of what ``work`` gives for each row, or a DataFrame if it gives several ``columns``."""
-        return per_row_result(
-            self.frame, self.collect(work), columns, self.encoding.spec.na_action == "exclude"
-        )
+        return per_row_result(self.frame, self.collect(work), columns, self.encoding.spec.na_action == "exclude")
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "rows"}

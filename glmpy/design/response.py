@@ -20,14 +20,8 @@ def check_response(response: Variable, family: Family) -> None:
     if response.kind in ("text", "factor"):
         if not family.is_binomial:
             odd = [level for level in levels if np.isnan(read_number(level))] or levels
-            advice = (
-                'For two classes, use glm() with family="binomial".'
-                if len(levels) == 2
-                else "Make it numeric."
-            )
-            raise GlmpyError(
-                f"The response {name} is text or a factor, with values such as {listing(odd)}. {advice}"
-            )
+            advice = 'For two classes, use glm() with family="binomial".' if len(levels) == 2 else "Make it numeric."
+            raise GlmpyError(f"The response {name} is text or a factor, with values such as {listing(odd)}. {advice}")
         if len(levels) != 2:
             raise GlmpyError(
                 f"A binomial response needs two classes, but {name} has {len(levels)} in the fitted rows: "
@@ -46,18 +40,14 @@ def offset_of(spec: Spec, frame: Frame) -> Array | None:
     return sum(vectors[1:], vectors[0]) if vectors else None
 
 
-def _refuse(
-    frame: Frame, values: Array, wrong: Callable[[Array], Mask], message: str, ok: Array | None = None
-) -> None:
+def _refuse(frame: Frame, values: Array, wrong: Callable[[Array], Mask], message: str, ok: Array | None = None) -> None:
     """Raise ``message`` with the first wrong value among the rows in use whose weight ``ok`` is not zero."""
     ends = np.array([np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)])
     if len(values) and wrong(ends).any():
         found = wrong(values) if ok is None else wrong(values) & (ok != 0)
         rows = np.flatnonzero(found) if frame.rows is None else frame.rows[found[frame.rows]]
         if len(rows):
-            raise GlmpyError(
-                message.replace("{}", f"{label(values[rows[0]])} in row '{frame.labels(rows[:1])[0]}'")
-            )
+            raise GlmpyError(message.replace("{}", f"{label(values[rows[0]])} in row '{frame.labels(rows[:1])[0]}'"))
 
 
 def whole_block(X: DesignMatrix, spec: Spec, frame: Frame, response: Variable, family: Family) -> Block:
@@ -71,29 +61,19 @@ def whole_block(X: DesignMatrix, spec: Spec, frame: Frame, response: Variable, f
     if len(response.names) == 2:
         for counts in columns:
             _refuse(
-                frame,
-                counts,
-                lambda x: x < 0,
-                f"{name} has a negative count: {{}}. Use cbind(successes, failures).",
+                frame, counts, lambda x: x < 0, f"{name} has a negative count: {{}}. Use cbind(successes, failures)."
             )
         trials = y + columns[1]
-        y, w = (
-            np.divide(y, trials, out=np.zeros(len(y)), where=trials > 0),
-            trials if w is None else w * trials,
-        )
+        y, w = (np.divide(y, trials, out=np.zeros(len(y)), where=trials > 0), trials if w is None else w * trials)
     elif family.variance.high == 1:
         advice = f"Recode it, as in I({name} == 2) or factor({name}), or use cbind(successes, failures)."
         message = f"The response {name} must lie between 0 and 1 for {family.name}, but is {{}}. {advice}"
         _refuse(frame, y, lambda x: (x < 0) | (x > 1), message, w)
     elif family.variance.order == 1 or (family.name == "quasi" and family.variance.order == 2):
-        message = (
-            f"The response {name} cannot be negative for {family.name}, but is {{}}. Choose another family."
-        )
+        message = f"The response {name} cannot be negative for {family.name}, but is {{}}. Choose another family."
         _refuse(frame, y, lambda x: x < 0, message, w)
     elif family.variance.order:
-        message = (
-            f"The response {name} must be positive for {family.name}, but is {{}}. Choose another family."
-        )
+        message = f"The response {name} must be positive for {family.name}, but is {{}}. Choose another family."
         _refuse(frame, y, lambda x: x <= 0, message, w)
     return Block(X, y, w, offset_of(spec, frame), trials)
 

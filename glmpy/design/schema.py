@@ -106,9 +106,7 @@ class Schema:
     def columns(self, terms: Sequence[Term]) -> Index:
         """The columns of the intercept and of some terms."""
         span = self._span_of
-        return np.array(
-            [0] * self.terms.intercept + [j for t in terms for j in span[frozenset(t)]], dtype=np.intp
-        )
+        return np.array([0] * self.terms.intercept + [j for t in terms for j in span[frozenset(t)]], dtype=np.intp)
 
     @cached_property
     def _span_of(self) -> dict[frozenset[str], range]:
@@ -118,9 +116,7 @@ class Schema:
         """The design matrix of all the frame's rows. Rows with a missing value hold nothing of use."""
         width = len(self.names)
         position = np.arange(width)
-        parts: list[Part] = [
-            Plain(position[:1], np.broadcast_to(1.0, (1, frame.size)))
-        ] * self.terms.intercept
+        parts: list[Part] = [Plain(position[:1], np.broadcast_to(1.0, (1, frame.size)))] * self.terms.intercept
         encoded: dict[str, Array] = {}
         for pieces, span in zip(self.layout, self.spans):
             for variable, _, _ in pieces:
@@ -166,6 +162,4 @@ def check_contrasts(contrasts: Mapping[str, Contrast], variables: Mapping[str, V
     factors = [label for label, variable in variables.items() if variable.levels]
     for label in contrasts:
         if label not in factors:
-            raise GlmpyError(
-                f"contrasts names '{label}', but the model's factors are: {listing(factors) or 'none'}."
-            )
+            raise GlmpyError(f"contrasts names '{label}', but the model's factors are: {listing(factors) or 'none'}.")

@@ -123,26 +123,18 @@ class Variable:
             if contrast is None and (contrast := template.contrast) and len(levels) < len(template.levels):
                 contrast = _without_unused(label, contrast, list(template.levels), levels)
         usual = Contrast("poly" if template is not None and template.ordered else "treatment")
-        return cls(label, found.kind, (), levels, contrast or usual, template and template.originals)
+        return cls(label, found.kind, (), levels, contrast or usual, template.originals if template else None)
 
     def encode(self, value: Value, rows: Index | None) -> Array:
         """A factor's codes, or numeric columns. Only ``rows`` need to be known to the fit."""
         if not self.levels:
             if isinstance(value, Factor):
-                raise GlmpyError(
-                    f"{self.label} was numeric in the fit, but is text here: {listing(value.levels)}."
-                )
+                raise GlmpyError(f"{self.label} was numeric in the fit, but is text here: {listing(value.levels)}.")
             x = numbers(value)
             x = x[None] if x.ndim == 1 else x
             if len(x) != len(self.names):
-                raise GlmpyError(
-                    f"{self.label} had {len(self.names)} column(s) in the fit, but has {len(x)} here."
-                )
-            if (
-                isinstance(value, Matrix)
-                and value.names != self.names
-                and set(value.names) == set(self.names)
-            ):
+                raise GlmpyError(f"{self.label} had {len(self.names)} column(s) in the fit, but has {len(x)} here.")
+            if isinstance(value, Matrix) and value.names != self.names and set(value.names) == set(self.names):
                 return x[[value.names.index(name) for name in self.names]]
             return x
         if isinstance(value, Logical) and self.kind == "logical":

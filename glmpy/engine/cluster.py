@@ -10,6 +10,8 @@ import dask
 import dask.threaded
 from dask.bag import Bag
 from dask.callbacks import Callback
+from distributed import as_completed
+from distributed.system import MEMORY_LIMIT
 
 from glmpy.engine.rows import Block, merge, quietly, serial_blas
 from glmpy.progress import progress, watched
@@ -71,8 +73,6 @@ def map_reduce(work: Callable[[Any], list[T]], combine: Callable[[T, T], T], par
     graph = {**parts.dask, **tasks}
     with progress("pass", len(leaves)) as advance:
         if client := current_client():
-            from distributed import as_completed
-
             # Hearing from each partition takes time, so only a bar that can be seen asks for it.
             *pending, top = client.get(graph, [*(leaves if watched() else ()), *level], sync=False)
             try:
@@ -89,9 +89,7 @@ def map_reduce(work: Callable[[Any], list[T]], combine: Callable[[T, T], T], par
     return result[0]
 
 
-def _on_blocks(
-    changes: Sequence[Callable[[Block], Block]], work: Callable[[Block], T], blocks: list[Block]
-) -> list[T]:
+def _on_blocks(changes: Sequence[Callable[[Block], Block]], work: Callable[[Block], T], blocks: list[Block]) -> list[T]:
     result: list[T] = []
     for block in blocks:
         for change in changes:
@@ -117,7 +115,7 @@ class DaskRows:
             workers = client.scheduler_info(n_workers=-1)["workers"].values()
             memory = sum(worker["memory_limit"] or float("inf") for worker in workers)
         else:
-            from distributed.system import MEMORY_LIMIT as memory
+            memory = MEMORY_LIMIT
         if size > 0.25 * memory:
             return cls(parts)
         return cls(parts, parts.persist(optimize_graph=False, scheduler=client or _local_scheduler()), client)

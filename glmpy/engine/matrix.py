@@ -51,19 +51,13 @@ class Coded(NamedTuple):
     def take(self, rows: Any) -> "Coded":
         """Some rows."""
         return Coded(
-            self.columns,
-            self.cells[rows],
-            None if self.scale is None else self.scale[rows],
-            self.coding,
-            self.by_cell,
+            self.columns, self.cells[rows], None if self.scale is None else self.scale[rows], self.coding, self.by_cell
         )
 
     def select(self, which: Index, columns: Index) -> "Coded":
         """Some columns, at new positions."""
         coding = self.coding if len(which) == len(self.columns) else self.coding[which]
-        return Coded(
-            columns, self.cells, self.scale, coding, self.by_cell if coding is self.coding else coding.T
-        )
+        return Coded(columns, self.cells, self.scale, coding, self.by_cell if coding is self.coding else coding.T)
 
     def scaled(self, values: Array) -> Array:
         """Per-row values, times the scale."""
@@ -223,9 +217,7 @@ class Packed(DesignMatrix):
         step, total = buffer.shape[1] or 1, np.zeros((len(buffer), len(buffer)))
         for at in range(0, self.size, step):
             run = slice(at, at + step)
-            rooted = np.multiply(
-                self.values[:, run], root[run], out=buffer if at + step <= self.size else None
-            )
+            rooted = np.multiply(self.values[:, run], root[run], out=buffer if at + step <= self.size else None)
             total += np.dot(rooted, rooted.T)
         return total
 

@@ -32,12 +32,8 @@ def quantiles(rows: Rows, work: Callable[[Block], Array], size: int, shares: Arr
     found = np.zeros(len(ranks), dtype=np.uint64)
     for shift in range(64 - _BITS, -1, -_BITS):
         prefixes, which = np.unique(found, return_inverse=True)
-        below = np.pad(
-            rows.reduce(partial(_histograms, work, prefixes, shift)).cumsum(axis=1), ((0, 0), (1, 0))
-        )
-        digits = np.array(
-            [np.searchsorted(below[i], rank, side="right") - 1 for i, rank in zip(which, ranks)]
-        )
+        below = np.pad(rows.reduce(partial(_histograms, work, prefixes, shift)).cumsum(axis=1), ((0, 0), (1, 0)))
+        digits = np.array([np.searchsorted(below[i], rank, side="right") - 1 for i, rank in zip(which, ranks)])
         ranks, found = ranks - below[which, digits], (found << np.uint64(_BITS)) | digits.astype(np.uint64)
     low, high = np.where(found >> np.uint64(63), found ^ np.uint64(2**63), ~found).view(float).reshape(2, -1)
     return low + (high - low) * (places % 1)

@@ -153,9 +153,7 @@ class LocalRows:
 def split(whole: Block, rows: Index | None) -> list[Block]:
     """Cut the chosen rows into blocks of equal size. Without a choice, the blocks are views."""
     size = whole.X.size if rows is None else len(rows)
-    dense = sum(
-        len(p.columns) for p in whole.X.parts if isinstance(p, Plain) or isinstance(p.coding, np.ndarray)
-    )
+    dense = sum(len(p.columns) for p in whole.X.parts if isinstance(p, Plain) or isinstance(p.coding, np.ndarray))
     most = min(BLOCK_ROWS, max(BLOCK_VALUES // max(dense, 1), 8 * dense))
     if size <= most:
         return [whole if rows is None else whole.take(rows)]

@@ -68,7 +68,7 @@ def _finish(R: Array, norms: Array, kept: Index, width: int, null: Array | None 
 
 def qr(matrix: Array) -> Array:
     """The R of a QR decomposition."""
-    return np.linalg.qr(matrix, mode="r") if matrix.size else np.zeros((0, matrix.shape[1]))
+    return np.asarray(np.linalg.qr(matrix, mode="r")) if matrix.size else np.zeros((0, matrix.shape[1]))
 
 
 def triangulate(root: Array, tolerance: float = RANK_TOLERANCE) -> Triangle:

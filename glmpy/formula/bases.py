@@ -12,7 +12,6 @@ from glmpy.arguments import count
 from glmpy.arrays import Array
 from glmpy.errors import GlmpyError
 from glmpy.formula.learning import Context
-from glmpy.formula.operators import common_size
 from glmpy.formula.statistics import extent, totals
 from glmpy.formula.values import Matrix, Value, numbers, scalar, size
 
@@ -33,7 +32,7 @@ def _in_chunks(evaluate: Any, x: Array, width: int) -> Array:
 
 
 def _triangle(*blocks: Array) -> Array:
-    return np.linalg.qr(np.vstack(blocks), mode="r")
+    return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
 
 
 def _orthogonal(ctx: Context, x: Array, degree: int, key: int) -> Array:
@@ -57,26 +56,19 @@ def _orthogonal(ctx: Context, x: Array, degree: int, key: int) -> Array:
         raise GlmpyError(f"the variable has too few distinct values for degree {degree}. Lower the degree.")
     alpha = np.diff(R.diagonal(1) / diagonal[:-1], prepend=0.0)
     state = {"alpha": alpha, "norms2": diagonal**2}
-    return _in_chunks(
-        lambda part: np.asarray(polynomials(part, degree, _state=state).__wrapped__).T, z, degree
-    )
+    return _in_chunks(lambda part: np.asarray(polynomials(part, degree, _state=state).__wrapped__).T, z, degree)
 
 
 def _powers(x: Array, degree: int) -> Array:
     return np.array([x**power for power in range(1, degree + 1)])
 
 
-def poly(
-    ctx: Context, x: Value, *more: Value, degree: Any = None, raw: Any = False, simple: Any = False
-) -> Value:
+def poly(ctx: Context, x: Value, *more: Value, degree: Any = None, raw: Any = False, simple: Any = False) -> Value:
     if degree is None and len(more) == 1 and size(more[0]) == 1:
         degree, more = more[0], ()
     order = count(scalar(1 if degree is None else degree, "degree"), "degree", most=MAX_DEGREE)
     if len({size(part) for part in (x, *more)}) > 1:
-        raise GlmpyError(
-            "its variables have different lengths. Name the other arguments: degree = 2, raw = TRUE."
-        )
-    common_size(x, *more)
+        raise GlmpyError("its variables have different lengths. Name the other arguments: degree = 2, raw = TRUE.")
     columns = [column for part in (x, *more) for column in np.atleast_2d(numbers(part))]
     if math.comb(order + len(columns), order) > MAX_BASIS or (order + 1) ** len(columns) > 2e6:
         raise GlmpyError(f"the basis would have more than {MAX_BASIS:,} columns. Lower the degree.")
@@ -89,9 +81,7 @@ def poly(
     return _basis(np.array(products), (".".join(map(str, d)) for d in degrees))
 
 
-def _knots(
-    ctx: Context, x: Array, df: Any, knots: Any, boundary: Any, spent: int
-) -> tuple[Array, float, float]:
+def _knots(ctx: Context, x: Array, df: Any, knots: Any, boundary: Any, spent: int) -> tuple[Array, float, float]:
     """The inner knots and both ends. ``spent`` is the number of columns with no inner knot."""
     ends = np.sort(extent(ctx, x) if boundary is None else numbers(boundary))
     if len(ends) != 2 or not 0 < ends[1] - ends[0] < np.inf:
@@ -101,9 +91,7 @@ def _knots(
     if knots is not None:
         inner = np.sort(numbers(knots))
         if len(inner) > MAX_BASIS or not ((inner >= low) & (inner <= high)).all():
-            raise GlmpyError(
-                f"give up to {MAX_BASIS:,} knots, between the boundary knots {low:g} and {high:g}."
-            )
+            raise GlmpyError(f"give up to {MAX_BASIS:,} knots, between the boundary knots {low:g} and {high:g}.")
     elif df is not None and (wanted := count(scalar(df, "df"), "df", spent, MAX_BASIS) - spent):
         shares = np.linspace(0, 1, wanted + 2)[1:-1]
         instead = "Give the knots themselves, as in knots = c(10, 20), in place of df."
@@ -118,11 +106,7 @@ def _knots(
 
 def _b_splines(x: Array, inner: Array, low: float, high: float, degree: int) -> Array:
     options = {"degree": degree, "include_intercept": True, "extrapolation": "extend"}
-    state = {
-        "lower_bound": low,
-        "upper_bound": high,
-        "knots": np.pad([low, *inner, high], degree, "edge").tolist(),
-    }
+    state = {"lower_bound": low, "upper_bound": high, "knots": np.pad([low, *inner, high], degree, "edge").tolist()}
 
     def evaluate(part: Array) -> list[Array]:
         return list(basis_spline(part, _state=state, **options).values())
@@ -143,18 +127,11 @@ def bs(
 ) -> Value:
     order = count(scalar(degree, "degree"), "degree", most=20)
     skip, values = 1 - bool(scalar(intercept, "intercept")), _vector(x)
-    return _basis(
-        _b_splines(values, *_knots(ctx, values, df, knots, Boundary_knots, order + 1 - skip), order)[skip:]
-    )
+    return _basis(_b_splines(values, *_knots(ctx, values, df, knots, Boundary_knots, order + 1 - skip), order)[skip:])
 
 
 def ns(
-    ctx: Context,
-    x: Value,
-    df: Any = None,
-    knots: Any = None,
-    intercept: Any = False,
-    Boundary_knots: Any = None,
+    ctx: Context, x: Value, df: Any = None, knots: Any = None, intercept: Any = False, Boundary_knots: Any = None
 ) -> Value:
     """Cubic B-splines, rotated into the space with no curvature at either end, and linear beyond."""
     from scipy.interpolate import BSpline  # here, since it takes 0.2 s to import

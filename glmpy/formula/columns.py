@@ -41,12 +41,10 @@ def as_value(thing: Any) -> Value:
     if isinstance(thing, pd.Index | pd.api.extensions.ExtensionArray):
         return _from_series(pd.Series(thing, copy=True))
     if np.ma.isMaskedArray(thing):
-        thing = np.where(np.ma.getmaskarray(thing), None, thing.data)
+        thing = np.array(thing.tolist(), dtype=object)  # None where masked
     array = thing.toarray() if hasattr(thing, "toarray") else _array(thing)
     if array.ndim > 2:
-        raise GlmpyError(
-            f"an array with {array.ndim} dimensions cannot be a variable. Reshape it to one or two."
-        )
+        raise GlmpyError(f"an array with {array.ndim} dimensions cannot be a variable. Reshape it to one or two.")
     if array.ndim == 2 and array.shape[1] != 1:
         if array.dtype.kind in "fiub":
             return Matrix(np.array(array.T, dtype=float, order="C"))
@@ -61,9 +59,7 @@ def _array(thing: Any) -> Any:
         # NumPy would turn a NaN among strings into the text "nan".
         return np.array(thing, dtype=object)
     if not (np.isscalar(thing) or thing is None or isinstance(thing, range) or _is_data(thing)):
-        raise GlmpyError(
-            f"a {type(thing).__name__} cannot be a variable. Use a column, an array or a number."
-        )
+        raise GlmpyError(f"a {type(thing).__name__} cannot be a variable. Use a column, an array or a number.")
     return np.asarray(thing)
 
 
@@ -97,9 +93,7 @@ def _from_series(column: pd.Series) -> Value:
     try:
         codes, levels = column.array.factorize()
     except (TypeError, NotImplementedError) as error:
-        raise GlmpyError(
-            "its cells hold lists or other containers. Give it one value for each row."
-        ) from error
+        raise GlmpyError("its cells hold lists or other containers. Give it one value for each row.") from error
     codes = codes.astype(np.min_scalar_type(-len(levels) - 1))
     found = levels.tolist() if len(levels) < 20 else np.asarray(levels, dtype=object).tolist()
     if kind in ("O", "string"):
@@ -197,9 +191,7 @@ class Table:
             return name
         found = self._spellings.get(name, []) if "." in name or name.startswith("X") else []
         if len(found) > 1:
-            raise GlmpyError(
-                f"'{name}' could mean any of {listing(found)}. Write one of them in `backticks`."
-            )
+            raise GlmpyError(f"'{name}' could mean any of {listing(found)}. Write one of them in `backticks`.")
         return found[0] if found else None
 
     def column(self, name: str) -> Value:
@@ -218,9 +210,7 @@ class Table:
             return columns[0]
         for name, column in zip(names, columns):
             if isinstance(column, Factor | Matrix) or size(column) != self.size:
-                raise GlmpyError(
-                    f"a table used as one term must hold numeric columns only, and '{name}' is not."
-                )
+                raise GlmpyError(f"a table used as one term must hold numeric columns only, and '{name}' is not.")
         return Matrix(np.array([numbers(column) for column in columns]).reshape(-1, self.size), tuple(names))
 
 

@@ -78,9 +78,7 @@ class Evaluator:
         if replay and ("categories", key) in self.memory.known:
             value = replace(operators.as_text(value), text=False)
         elif replay and isinstance(value, Factor):
-            value = (
-                operators.as_time(value) if ("clock", key) in self.memory.known else replace(value, text=True)
-            )
+            value = operators.as_time(value) if ("clock", key) in self.memory.known else replace(value, text=True)
         if isinstance(value, Factor) and not value.text:
             own = value
             levels, ordered = learn(("categories", key), lambda: (own.levels, own.ordered), _merge_categories)
@@ -111,31 +109,24 @@ class Evaluator:
         function = known.get(name) or (None if name == "cbind" else self.scope.function(name))
         if name == "C":
             values = [
-                self._contrast(arg) if _is_contrast(node, i) else self._evaluate(arg)
-                for i, arg in enumerate(node.args)
+                self._contrast(arg) if _is_contrast(node, i) else self._evaluate(arg) for i, arg in enumerate(node.args)
             ]
         else:
             values = each(self._evaluate, node.args)
         ctx = Context(self.memory, node.text, self.reads > before)
         if name == "cbind":
-            titles = [
-                key or (arg.value if arg.kind == "name" else "") for key, arg in zip(node.keywords, node.args)
-            ]
+            titles = [key or (arg.value if arg.kind == "name" else "") for key, arg in zip(node.keywords, node.args)]
             return functions.cbind(ctx, values, titles)
         if name in known:
             return functions.call(function, ctx, values, node.keywords)
         if isinstance(function, np.ufunc):
             if any(node.keywords) or len(values) != function.nin or function.nout != 1 or function.signature:
-                raise GlmpyError(
-                    f"it takes {function.nin} unnamed argument(s), and must give one value a row."
-                )
+                raise GlmpyError(f"it takes {function.nin} unnamed argument(s), and must give one value a row.")
             return functions.elementwise(ctx, function, *values)
         return call_own(function, ctx, values, node.keywords)
 
     def _contrast(self, node: Node) -> Any:
-        if node.kind == "name" and node.value.removeprefix("contr.").lower() in map(
-            str.lower, factors.CONTRASTS
-        ):
+        if node.kind == "name" and node.value.removeprefix("contr.").lower() in map(str.lower, factors.CONTRASTS):
             return node.value
         if node.kind == "call" and node.value in factors.CONTRAST_CALLS:
             return self._call(node, factors.CONTRAST_CALLS)
@@ -167,9 +158,7 @@ class Evaluator:
             return value
         ctx, whole = Context(self.memory, node.text, self.reads > before), value
         if size(rows[0]) == 1:  # x[1] is a statistic of the fit's rows
-            return ctx.learn_whole(
-                "element", lambda: take(whole, _positions(rows[0], size(whole))), AS_COLUMN
-            )
+            return ctx.learn_whole("element", lambda: take(whole, _positions(rows[0], size(whole))), AS_COLUMN)
         ctx.needs_all_rows("Use subset= to choose rows.")
         return take(value, _positions(rows[0], size(value)))
 

@@ -104,9 +104,7 @@ def _position(levels: Sequence[str], ref: Any) -> int:
 
 def relevel(ctx: Context, x: Value, ref: Any) -> Factor:
     if not isinstance(x, Factor) or x.ordered:
-        raise GlmpyError(
-            "relevel() needs an unordered factor. Wrap the variable in factor(x, ordered = FALSE)."
-        )
+        raise GlmpyError("relevel() needs an unordered factor. Wrap the variable in factor(x, ordered = FALSE).")
     own = as_factor(ctx, x)
     levels = union([own.levels[_position(own.levels, ref)]], own.levels)
     return Factor(own.codes_in(levels), levels, unseen=own.unseen)
@@ -128,10 +126,7 @@ def interaction(ctx: Context, *parts: Value, drop: Any = False, sep: Any = ".") 
 
 def _interval_labels(breaks: list[float], right: bool, closed: bool, digits: int) -> list[str]:
     for shown in range(digits, max(digits, 12) + 1):
-        ends = [
-            f"{x + 0.0:.{shown}g}".replace("inf", "Inf").replace("Inf", " Inf" if x > 0 else "Inf")
-            for x in breaks
-        ]
+        ends = [f"{x + 0.0:.{shown}g}".replace("inf", "Inf").replace("Inf", " Inf" if x > 0 else "Inf") for x in breaks]
         if len(set(ends)) == len(ends):
             break
     else:
@@ -158,11 +153,7 @@ def cut(
         check_levels(pieces := count(float(edges[0]), "the number of intervals", least=2))
         low, high = extent(ctx, values)
         margin = (high - low or abs(low) or 1) / 1000  # so that both extremes fall inside
-        edges = (
-            np.linspace(low, high, pieces + 1)
-            if high > low
-            else np.linspace(-1, 1, pieces + 1) * margin + low
-        )
+        edges = np.linspace(low, high, pieces + 1) if high > low else np.linspace(-1, 1, pieces + 1) * margin + low
         edges[[0, -1]] = low - margin, high + margin
     check_levels(len(edges))
     if len(edges) < 2 or not (np.diff(edges) > 0).all():
@@ -174,9 +165,7 @@ def cut(
         codes[values == edges[0 if is_right else -1]] = 0 if is_right else len(edges) - 2
     if isinstance(labels, Logical):
         return np.where(codes < 0, np.nan, codes + 1.0)
-    names = _interval_labels(
-        edges.tolist(), is_right, closed, count(scalar(dig_lab, "dig.lab"), "dig.lab", most=17)
-    )
+    names = _interval_labels(edges.tolist(), is_right, closed, count(scalar(dig_lab, "dig.lab"), "dig.lab", most=17))
     result = Factor(codes, names, ordered=bool(scalar(ordered_result, "ordered_result")))
     return result if labels is None else _relabel(result, labels)
 
@@ -206,12 +195,8 @@ def C(ctx: Context, object: Value, contr: Any = None, how_many: Any = None, base
         (contr, base), numbered = contr, True
     if isinstance(contr, Factor):
         contr = scalar(contr, "the contrast")
-    elif isinstance(contr, Matrix | np.ndarray):
-        contr = (
-            pd.DataFrame(contr.values.T, columns=contr.names)
-            if getattr(contr, "names", ())
-            else numbers(contr).T
-        )
+    elif isinstance(contr, Matrix):
+        contr = pd.DataFrame(contr.values.T, columns=contr.names) if contr.names else contr.values.T
     contrast = as_contrast(("poly" if own.ordered else "treatment") if contr is None else contr)
     if base is not None:
         contrast = contrast._replace(base=_position(levels, base))

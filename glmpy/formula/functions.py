@@ -63,9 +63,7 @@ def _log(ctx: Context, x: Value, base: Any = None) -> Value:
     if base is None:
         return elementwise(ctx, np.log, x)
     exact = {2.0: np.log2, 10.0: np.log10}.get(scalar(base, "base") if size(base) == 1 else 0)
-    return (
-        elementwise(ctx, exact, x) if exact else elementwise(ctx, lambda a, b: np.log(a) / np.log(b), x, base)
-    )
+    return elementwise(ctx, exact, x) if exact else elementwise(ctx, lambda a, b: np.log(a) / np.log(b), x, base)
 
 
 def _round(x: Array, places: Any) -> Array:
@@ -131,7 +129,7 @@ def _c(ctx: Context, *parts: Value, **ignored_names: Value) -> Value:
 
 def cbind(ctx: Context, parts: Sequence[Value], names: Sequence[str]) -> Value:
     """Columns side by side. The evaluator calls this, since the names come from the syntax."""
-    rows, columns, titles = common_size(*parts), [], []
+    rows, columns, titles = common_size(*parts), list[Array](), list[str]()
     for part, name in zip(parts, names):
         values = np.atleast_2d(numbers(part))
         columns += list(np.broadcast_to(values, (len(values), rows)))
@@ -152,15 +150,13 @@ def _seq(ctx: Context, from_: Any = None, to: Any = None, by: Any = None, length
         if start is not None and end is not None:
             step = (end - start) / max(length - 1, 1)
         step = 1.0 if step is None else step
-        return sequence(
-            start if start is not None else 1.0 if end is None else end - step * (length - 1), step, length
-        )
+        return sequence(start if start is not None else 1.0 if end is None else end - step * (length - 1), step, length)
     start = 1.0 if start is None else start
     span = float(end or 0) - start
     step = (1.0 if span >= 0 else -1.0) if step is None else step
     steps = np.divide(span, step) if span else 0.0
     values = sequence(start, step, steps + 1 + 1e-10 if steps >= 0 else -1)
-    return np.clip(values, *sorted([start, start + span]))
+    return values.clip(start + min(span, 0), start + max(span, 0))
 
 
 def _rep(ctx: Context, x: Value, times: Any = 1, each: Any = 1) -> Value:
@@ -190,12 +186,8 @@ FUNCTIONS: dict[str, Any] = {
     "offset": lambda ctx, object: numbers(object),
     "log": _log,
     "atan2": lambda ctx, y, x: elementwise(ctx, np.arctan2, y, x),
-    "round": lambda ctx, x, digits=None: elementwise(
-        ctx, _round, x, np.zeros(1) if digits is None else digits
-    ),
-    "signif": lambda ctx, x, digits=None: elementwise(
-        ctx, _signif, x, np.full(1, 6) if digits is None else digits
-    ),
+    "round": lambda ctx, x, digits=None: elementwise(ctx, _round, x, np.zeros(1) if digits is None else digits),
+    "signif": lambda ctx, x, digits=None: elementwise(ctx, _signif, x, np.full(1, 6) if digits is None else digits),
     "pmin": _parallel(np.minimum, np.fmin),
     "pmax": _parallel(np.maximum, np.fmax),
     "as.integer": lambda ctx, x: elementwise(ctx, np.trunc, _as_numeric(ctx, x)),

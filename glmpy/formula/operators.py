@@ -49,9 +49,7 @@ def common_size(*values: Value) -> int:
     """The length of values that combine row by row: only a single value is recycled."""
     sizes = {size(value) for value in values} - {1}
     if len(sizes) > 1:
-        raise GlmpyError(
-            f"its parts have different lengths ({listing(sorted(sizes))}). Give them the same rows."
-        )
+        raise GlmpyError(f"its parts have different lengths ({listing(sorted(sizes))}). Give them the same rows.")
     return sizes.pop() if sizes else 1
 
 
@@ -91,10 +89,7 @@ def level_labels(value: Value, levels: Any) -> list[str]:
             return [label(level / (DAY if value.unit == "days" else 1)) for level in levels]
         return [str(np.datetime64(int(x), "s")).replace("T", " ").removesuffix(" 00:00:00") for x in levels]
     # Whole numbers are written out, as R writes the integers that a file's ID-like codes become.
-    return [
-        f"{x:.0f}" if isinstance(x, float) and 1e5 <= abs(x) < 2**31 and x % 1 == 0 else label(x)
-        for x in levels
-    ]
+    return [f"{x:.0f}" if isinstance(x, float) and 1e5 <= abs(x) < 2**31 and x % 1 == 0 else label(x) for x in levels]
 
 
 def as_time(value: Value, format: str = "ISO8601") -> Time:
@@ -105,9 +100,7 @@ def as_time(value: Value, format: str = "ISO8601") -> Time:
         return Time(numbers(value) * DAY, numbers(value) * DAY, "days")
     stamps = pd.to_datetime(pd.Series(value.levels, dtype=object), format=format, errors="coerce")
     if odd := [text for text, stamp in zip(value.levels, stamps) if pd.isna(stamp)]:
-        raise GlmpyError(
-            f'{listing(odd)} is not a date. Write it as "2024-01-31", or give as.Date() a format.'
-        )
+        raise GlmpyError(f'{listing(odd)} is not a date. Write it as "2024-01-31", or give as.Date() a format.')
     clock = value.spread(numbers(as_value(stamps)).tolist())
     return Time(clock, clock, "seconds" if np.nansum(clock % DAY) else "days")
 
@@ -147,18 +140,14 @@ def _logic(symbol: str, x: Array, y: Array) -> Logical:
 def sequence(start: float, step: float, length: float) -> Array:
     """Evenly spaced numbers."""
     if not 0 <= length <= MAX_SEQUENCE:
-        raise GlmpyError(
-            f"a sequence must have from 0 to {MAX_SEQUENCE:,} values. Check its ends and its step."
-        )
+        raise GlmpyError(f"a sequence must have from 0 to {MAX_SEQUENCE:,} values. Check its ends and its step.")
     return start + step * np.arange(int(length), dtype=float)
 
 
 def binary(symbol: str, left: Value, right: Value) -> Value:
     """Apply an infix operator."""
     if symbol == ":":
-        start, end = (
-            float(numbers(as_value(scalar(side, "each end of a range")))[0]) for side in (left, right)
-        )
+        start, end = (float(numbers(as_value(scalar(side, "each end of a range")))[0]) for side in (left, right))
         return sequence(start, 1 if end >= start else -1, abs(end - start) + 1 + 1e-10)
     if symbol == "%in%":
         x, y = _comparable("==", left, right)

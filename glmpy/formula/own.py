@@ -38,9 +38,7 @@ def to_python(value: Any) -> Any:
     if isinstance(value, Time):
         return pd.Series((pd.to_timedelta if value.duration else pd.to_datetime)(value.clock, unit="s"))
     column = pd.Series(numbers(value), copy=True)
-    return (
-        column.astype("boolean" if missing(value).any() else bool) if isinstance(value, Logical) else column
-    )
+    return column.astype("boolean" if missing(value).any() else bool) if isinstance(value, Logical) else column
 
 
 def call_own(function: Any, ctx: Context, values: list[Any], keywords: tuple[str, ...]) -> Value:
@@ -51,9 +49,7 @@ def call_own(function: Any, ctx: Context, values: list[Any], keywords: tuple[str
 
     def run(part: Index | None = None) -> Value:
         args = [to_python(v if v is None or size(v) != rows else take(v, part)) for v in values]
-        for i in known.setdefault(
-            ("scalars", ctx.text), [i for i, a in enumerate(args) if np.shape(a) == (1,)]
-        ):
+        for i in known.setdefault(("scalars", ctx.text), [i for i, a in enumerate(args) if np.shape(a) == (1,)]):
             single = args[i].tolist()[0]
             args[i] = int(single) if isinstance(single, float) and single.is_integer() else single
         try:
@@ -67,9 +63,7 @@ def call_own(function: Any, ctx: Context, values: list[Any], keywords: tuple[str
         if kind == "summary":
             return saved  # type: ignore[no-any-return]
         if not all(map(same, saved, values)):
-            raise GlmpyError(
-                f"your function looks across rows, so new rows would be coded otherwise. {AS_COLUMN}"
-            )
+            raise GlmpyError(f"your function looks across rows, so new rows would be coded otherwise. {AS_COLUMN}")
     result = run()
     if ctx.memory.mode == "all" and rows > 1:
         if size(result) != rows:
@@ -93,6 +87,4 @@ def same(a: Any, b: Any) -> bool:
     if isinstance(a, Factor) or isinstance(b, Factor):
         first, second = operators.as_text(a), operators.as_text(b)
         return np.array_equal(first.codes, second.codes_in(first.levels))
-    return numbers(a).shape == numbers(b).shape and np.allclose(
-        numbers(a), numbers(b), 1e-12, 0, equal_nan=True
-    )
+    return numbers(a).shape == numbers(b).shape and np.allclose(numbers(a), numbers(b), 1e-12, 0, equal_nan=True)

@@ -50,11 +50,7 @@ def _is_own(function: Any) -> bool:
     while isinstance(function, functools.partial):
         function = function.func
     module = (getattr(function, "__module__", None) or "builtins").partition(".")[0]
-    forbidden = module in sys.stdlib_module_names or getattr(function, "__name__", "") in (
-        "eval",
-        "exec",
-        "query",
-    )
+    forbidden = module in sys.stdlib_module_names or getattr(function, "__name__", "") in ("eval", "exec", "query")
     return callable(function) and not forbidden and not isinstance(function, type | BuiltinFunctionType)
 
 
@@ -64,9 +60,7 @@ class Scope:
     ``kept`` holds values from an earlier look-up, which come before all else.
     """
 
-    def __init__(
-        self, table: Table | None, env: Mapping[str, Any], kept: Mapping[str, Any] | None = None
-    ) -> None:
+    def __init__(self, table: Table | None, env: Mapping[str, Any], kept: Mapping[str, Any] | None = None) -> None:
         self.table, self.env, self.kept = table, env, kept or {}
         self.index: pd.Index | None = table.index if table else None
         self.size: int | None = table.size if table else None
@@ -96,15 +90,11 @@ class Scope:
         try:
             return as_value(self._aligned(thing))
         except GlmpyError as error:
-            raise GlmpyError(
-                f"'{name}' is not a column of the data, and as a variable in scope, {error}"
-            ) from None
+            raise GlmpyError(f"'{name}' is not a column of the data, and as a variable in scope, {error}") from None
 
     def absent(self, name: str) -> GlmpyError:
         """The error for a name that is nowhere."""
-        near = suggest(
-            name, self.table.names if self.table else [key for key in self.env if isinstance(key, str)]
-        )
+        near = suggest(name, self.table.names if self.table else [key for key in self.env if isinstance(key, str)])
         return GlmpyError(f"'{name}' is not a column of the data or a variable in scope.{near}")
 
     def _aligned(self, thing: Any) -> Any:

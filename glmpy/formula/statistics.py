@@ -118,9 +118,7 @@ FUNCTIONS = {
     "sum": lambda ctx, x, na_rm=False: _sum_and_count(ctx, _kept(x, na_rm))[:1],
     "min": _min,
     "max": _max,
-    "range": lambda ctx, x, na_rm=False: np.concatenate(
-        [numbers(f(ctx, x, na_rm=na_rm)) for f in (_min, _max)]
-    ),
+    "range": lambda ctx, x, na_rm=False: np.concatenate([numbers(f(ctx, x, na_rm=na_rm)) for f in (_min, _max)]),
     "quantile": _quantile,
     "median": lambda ctx, x, na_rm=False: _quantile(ctx, x, np.array([0.5]), na_rm),
     "scale": _scale,

@@ -27,19 +27,7 @@ _PREFIX = {"~": 1, "!": 4, "-": 10, "+": 10}
 _TIGHT = {"/", "^", ":", "%%", "%/%"}
 _CONSTANTS = {"TRUE": True, "FALSE": False, "True": True, "False": False, "NA": None, "NULL": None}
 _NUMBERS = {"Inf": float("inf"), "NaN": float("nan")}
-_RESERVED = {
-    *_CONSTANTS,
-    *_NUMBERS,
-    "if",
-    "else",
-    "for",
-    "in",
-    "while",
-    "repeat",
-    "function",
-    "next",
-    "break",
-}
+_RESERVED = {*_CONSTANTS, *_NUMBERS, "if", "else", "for", "in", "while", "repeat", "function", "next", "break"}
 _ESCAPES = {"n": "\n", "t": "\t"}
 
 

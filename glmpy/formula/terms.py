@@ -34,12 +34,8 @@ class Terms:
     def text(self, terms: Sequence[Term] | None = None, variables: dict[str, Node] | None = None) -> str:
         """The formula written out as a sum, perhaps of other terms."""
         nodes = {**self.variables, **(variables or {})}
-        wrapped = {
-            label: f"({label})" if n.kind in ("chain", "prefix") else label for label, n in nodes.items()
-        }
-        parts = [
-            ":".join(map(wrapped.__getitem__, term)) for term in (self.terms if terms is None else terms)
-        ]
+        wrapped = {label: f"({label})" if n.kind in ("chain", "prefix") else label for label, n in nodes.items()}
+        parts = [":".join(map(wrapped.__getitem__, term)) for term in (self.terms if terms is None else terms)]
         right = " + ".join([*parts, *(offset.text for offset in self.offsets)]) or "1"
         left = f"{self.response.text} ~ " if self.response else "~"
         return left + right + ("" if self.intercept else " - 1")
@@ -103,9 +99,7 @@ class _Expansion:
             return []
         if node.kind == "name" and node.value == ".":
             if self.dot is None:
-                raise GlmpyError(
-                    "The formula uses '.', which stands for the data's other columns: pass data."
-                )
+                raise GlmpyError("The formula uses '.', which stands for the data's other columns: pass data.")
             if isinstance(self.dot, Node):
                 return self.expand(self.dot, adding)
             return [self.variable(name(column)) for column in self.dot]
@@ -115,9 +109,7 @@ class _Expansion:
         if node.kind == "chain" and _OPERATORS.issuperset(node.value):
             return self.combine(node, adding)
         if node.kind == "chain" and node.value[0] == "|":
-            raise GlmpyError(
-                f"'{node.text}' is a random effect, which glmpy does not fit. For 'or', use I()."
-            )
+            raise GlmpyError(f"'{node.text}' is a random effect, which glmpy does not fit. For 'or', use I().")
         if node.kind in ("number", "string", "constant"):
             raise GlmpyError(
                 f"{node.text} cannot be a term. Put arithmetic inside I(), and an odd column name in `backticks`."

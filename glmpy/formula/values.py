@@ -120,7 +120,7 @@ def missing(value: Value) -> Mask:
     """Which rows lack a value."""
     if isinstance(value, Factor):
         return value.codes < 0
-    gaps = np.isnan(numbers(value))
+    gaps: Any = np.isnan(numbers(value))
     return gaps.any(axis=0) if gaps.ndim == 2 else gaps
 
 
@@ -167,8 +167,8 @@ def label(level: Any) -> str:
     if isinstance(level, bool | np.bool_):
         return "TRUE" if level else "FALSE"
     if isinstance(level, float | np.floating):
-        whole = abs(level) < 1e5 and level == int(level)
-        return str(int(level)) if whole else format_number(float(level), 15)
+        x = float(level)
+        return str(int(x)) if abs(x) < 1e5 and x.is_integer() else format_number(x, 15)
     return str(level)
 
 

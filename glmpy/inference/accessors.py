@@ -119,20 +119,14 @@ def logLik(fit: Fit) -> LogLik:
 
 def _criterion(fits: tuple[Fit, ...], title: str, k: float | None) -> Any:
     if not all(isinstance(fit, Fit) for fit in fits):
-        raise GlmpyError(
-            f"{title} takes fits. Give the penalty for each parameter by name, as in AIC(fit, k=3)."
-        )
-    values = [
-        float((np.log(nobs(f)) if k is None else k) * f.parameters - 2 * f.log_likelihood) for f in fits
-    ]
+        raise GlmpyError(f"{title} takes fits. Give the penalty for each parameter by name, as in AIC(fit, k=3).")
+    values = [float((np.log(nobs(f)) if k is None else k) * f.parameters - 2 * f.log_likelihood) for f in fits]
     if len(fits) == 1:
         return values[0]
     check_comparable(fits, responses=False)
     if len({fit.encoding.response.label for fit in fits}) > 1:
         warn(f"The fits have different responses, so their {title}s may not be comparable.")
-    return pd.DataFrame(
-        {"df": [fit.parameters for fit in fits], title: values}, [fit.formula for fit in fits]
-    )
+    return pd.DataFrame({"df": [fit.parameters for fit in fits], title: values}, [fit.formula for fit in fits])
 
 
 def AIC(fit: Fit, *others: Fit, k: float = 2) -> Any:
@@ -221,18 +215,14 @@ def model_frame(fit: Fit) -> pd.DataFrame:
     1        3.58   8.0
     """
     frame, spec = fit.local("model_frame").frame, fit.encoding.spec
-    titles = {
-        label: node.value if node.kind == "name" else label for label, node in spec.terms.variables.items()
-    }
+    titles = {label: node.value if node.kind == "name" else label for label, node in spec.terms.variables.items()}
     sources = {title: label for label, title in titles.items()} | {n.text: n.text for n in spec.terms.offsets}
     sources |= {f"({key})": node.text for key in ("weights", "offset") if (node := getattr(spec, key))}
-    columns = {}
+    columns: dict[str, Any] = {}
     for title, label in sources.items():
         if isinstance(value := frame.used(label), Matrix):
             names = value.names or range(1, len(value.values) + 1)
-            columns |= {
-                f"{title}.{key or j + 1}": row for j, (key, row) in enumerate(zip(names, value.values))
-            }
+            columns |= {f"{title}.{key or j + 1}": row for j, (key, row) in enumerate(zip(names, value.values))}
         else:
             column = to_python(value)
             columns[title] = column.cat.remove_unused_categories() if column.dtype == "category" else column

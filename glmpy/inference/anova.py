@@ -47,18 +47,14 @@ def f_test(change: Array, df: Array, scale: Any, scale_df: Any) -> tuple[Array, 
 def warn_of_f(fit: Fit) -> None:
     """An F test allows for a dispersion that these families do not have."""
     if fit.family.name in ("binomial", "poisson"):
-        warn(
-            f'An F test does not suit the {fit.family.name} family. Use test="Chisq", or quasi{fit.family.name}.'
-        )
+        warn(f'An F test does not suit the {fit.family.name} family. Use test="Chisq", or quasi{fit.family.name}.')
 
 
 def _drops(values: Any) -> Array:
     return np.concatenate([[np.nan], -np.diff(values)])
 
 
-def _tested(
-    columns: dict[str, Any], largest: Fit, test: Any, dispersion: float | None, scores: Any
-) -> dict[str, Any]:
+def _tested(columns: dict[str, Any], largest: Fit, test: Any, dispersion: float | None, scores: Any) -> dict[str, Any]:
     """Add a test of each row's change to a table's columns."""
     known = dispersion is not None or largest.call.dispersion_is_one
     scale = largest.dispersion if dispersion is None else number(dispersion, "dispersion", above=0)
@@ -102,9 +98,7 @@ def _sequential(fit: Fit, test: Any, dispersion: float | None) -> Table:
         f"Response: {response}\n\nTerms added sequentially (first to last)\n\n"
     )
     notes = ["theta is held at its estimate in the full model."] * (fit.call.kind == "glm_nb")
-    return Table.of(
-        _tested(columns, fit, test, dispersion, partial(list, scores)), ["NULL", *labels], heading, notes
-    )
+    return Table.of(_tested(columns, fit, test, dispersion, partial(list, scores)), ["NULL", *labels], heading, notes)
 
 
 class _ShapeTable(Table):
@@ -130,9 +124,7 @@ def _compare_shapes(fits: list[Fit]) -> Table:
         "Pr(Chi)": chi_squared(-_drops(twice), _drops(left)),
     }
     table = _ShapeTable(columns, [str(i + 1) for i in range(len(fits))])
-    table.heading = (
-        f"Likelihood ratio tests of Negative Binomial Models\n\nResponse: {fits[0].encoding.response.label}"
-    )
+    table.heading = f"Likelihood ratio tests of Negative Binomial Models\n\nResponse: {fits[0].encoding.response.label}"
     return table
 
 

@@ -76,27 +76,18 @@ def regression_table(
         fits = tuple(fits[0])
     titles = [f"({i + 1})" for i in range(len(fits))] if names is None else [str(name) for name in names]
     if not fits or len(titles) != len(fits) or not all(isinstance(fit, Fit) for fit in fits):
-        raise GlmpyError(
-            'regression_table needs fits, and one name for each. Give the format by name: format="html".'
-        )
+        raise GlmpyError('regression_table needs fits, and one name for each. Give the format by name: format="html".')
     format, digits = choose(format, markup.FORMATS, "format"), count(digits, "digits", least=0, most=15)
     summaries = [summary(fit, vcov=vcov) for fit in fits]
     tables = [dict(zip(s.coefficients.index, s.coefficients.to_numpy().tolist())) for s in summaries]
     rows = [["Response", *(fit.encoding.response.label for fit in fits)]]
     for term in dict.fromkeys(name for table in tables for name in table):
         found = [table.get(term) for table in tables]
-        rows.append(
-            [term, *(_figure(f[0], digits) + (stars(f[3]) if f[3:] else "") if f else "" for f in found)]
-        )
+        rows.append([term, *(_figure(f[0], digits) + (stars(f[3]) if f[3:] else "") if f else "" for f in found)])
         rows.append(["", *(f"({_figure(f[1], digits)})" if f else "" for f in found)])
     rows.append(["Observations", *(str(fit.encoding.size) for fit in fits)])
     if any(fit.call.kind == "lm" for fit in fits):
-        rows.append(
-            [
-                "R-squared",
-                *(f"{s.r_squared:.{digits}f}" if s.fit.call.kind == "lm" else "" for s in summaries),
-            ]
-        )
+        rows.append(["R-squared", *(f"{s.r_squared:.{digits}f}" if s.fit.call.kind == "lm" else "" for s in summaries)])
     rows.append(["AIC", *(_figure(fit.aic, digits) for fit in fits)])
     result = Rendered(markup.render(["", *titles], rows, format))
     result.html = markup.without_mathematics(markup.render(["", *titles], rows, "html"))

@@ -13,18 +13,14 @@ from glmpy.fit import Fit
 def check_classical(fit: Fit, verb: str) -> None:
     """Refuse a fit to which the theory of maximum likelihood does not apply."""
     if not isinstance(fit, Fit):
-        raise GlmpyError(
-            f"{verb} needs a fit from lm, glm or glm_nb, not {fit!r:.60}. Give other arguments by name."
-        )
+        raise GlmpyError(f"{verb} needs a fit from lm, glm or glm_nb, not {fit!r:.60}. Give other arguments by name.")
     if fit.call.penalty is not None:
         raise GlmpyError(
             f"{verb} has no meaning for a penalised fit, whose estimates are shrunk on purpose. "
             "Refit without the penalty or prior, or compare models with cv_glm."
         )
     if fit.solution.method == "firth":
-        raise GlmpyError(
-            f"{verb} has no meaning for Firth's penalised fit. Use confint, or refit without it."
-        )
+        raise GlmpyError(f"{verb} has no meaning for Firth's penalised fit. Use confint, or refit without it.")
     check_finished(fit, verb)
 
 
@@ -46,7 +42,7 @@ def _same_labels(a: Fit, b: Fit) -> bool:
     if first.size != second.size:
         return True  # other tables, whose labels need not correspond
     rows = [np.arange(frame.size) if frame.rows is None else np.sort(frame.rows) for frame in (first, second)]
-    return np.array_equal(*rows) or set(first.labels(rows[0])) == set(second.labels(rows[1]))
+    return np.array_equal(rows[0], rows[1]) or set(first.labels(rows[0])) == set(second.labels(rows[1]))
 
 
 def check_comparable(fits: Sequence[Fit], responses: bool = True) -> None:
@@ -65,6 +61,4 @@ def check_comparable(fits: Sequence[Fit], responses: bool = True) -> None:
         slack = 1e-9 * (np.abs(prints[0]) + np.array([0, 0, np.sqrt(prints[0, 0] * prints[0, 3]), 0]))
         if (np.abs(prints - prints[0]) > slack).any():
             names = listing(dict.fromkeys(fit.encoding.response.label for fit in fits))
-            raise GlmpyError(
-                f"The fits differ in their rows, weights or response ({names}). Make those the same."
-            )
+            raise GlmpyError(f"The fits differ in their rows, weights or response ({names}). Make those the same.")

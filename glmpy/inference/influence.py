@@ -11,6 +11,7 @@ import pandas as pd
 from glmpy.arguments import choose
 from glmpy.arrays import Array
 from glmpy.engine.rows import Block
+from glmpy.engine.triangle import qr
 from glmpy.errors import GlmpyError, listing, warn
 from glmpy.families.family import Family
 from glmpy.fit import Fit
@@ -68,14 +69,10 @@ class Influence:
 
     def studentised(self) -> Array:
         size = np.sqrt(self.deviance**2 + self.hat * self.pearson**2 / self.rest)
-        return np.copysign(size, self.deviance) / (
-            1 if self.family.name in ("binomial", "poisson") else self.sigma
-        )
+        return np.copysign(size, self.deviance) / (1 if self.family.name in ("binomial", "poisson") else self.sigma)
 
     def cook(self) -> Array:
-        return (
-            (self.pearson / self.rest) ** 2 * self.hat / (self.dispersion * len(self.solution.triangle.kept))
-        )
+        return (self.pearson / self.rest) ** 2 * self.hat / (self.dispersion * len(self.solution.triangle.kept))
 
     def dffits(self) -> Array:
         return self.deviance * np.sqrt(self.hat) / (self.sigma * self.rest)
@@ -189,12 +186,8 @@ def hat_matrix(fit: Fit) -> pd.DataFrame:
     """
     sample, T = fit.local("hat_matrix"), fit.solution.triangle.whitener
     if sample.frame.count > MAX_HAT_ROWS:
-        raise GlmpyError(
-            f"A hat matrix of {sample.frame.count:,} rows is too large. For its diagonal, use hatvalues."
-        )
-    basis = sample.collect(
-        on_blocks(fit, lambda rows: rows.block.X.packed().times(T.T) * np.sqrt(rows.weights))
-    )
+        raise GlmpyError(f"A hat matrix of {sample.frame.count:,} rows is too large. For its diagonal, use hatvalues.")
+    basis = sample.collect(on_blocks(fit, lambda rows: rows.block.X.packed().times(T.T) * np.sqrt(rows.weights)))
     labels = sample.frame.labels(sample.frame.rows)
     return pd.DataFrame(basis.T @ basis, labels, labels, copy=False)
 
@@ -226,12 +219,10 @@ def vif(fit: Fit) -> pd.Series | pd.DataFrame:
     triangle, first = fit.solution.triangle, int(terms.intercept)
 
     def log_volume(columns: Array) -> float:
-        return 2 * np.log(np.abs(np.linalg.qr(columns, mode="r").diagonal())).sum()
+        return 2 * np.log(np.abs(qr(columns).diagonal())).sum()
 
     spans = [slice(span.start, span.stop) for span in fit.schema.spans]
-    factors = np.exp(
-        [log_volume(triangle.whitener[own].T) + log_volume(triangle.R[first:, own]) for own in spans]
-    )
+    factors = np.exp([log_volume(triangle.whitener[own].T) + log_volume(triangle.R[first:, own]) for own in spans])
     df = np.array([len(span) for span in fit.schema.spans])
     if (df == 1).all():
         return pd.Series(factors, terms.labels)

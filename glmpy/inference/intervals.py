@@ -36,9 +36,7 @@ def _crossings(rise: Rise, first: Array, target: float) -> Array:
         low[active[short]], high[active[~short]] = here[short], here[~short]
         floor, ceiling = low[active], high[active]
         guess = here + (target - value) * (here - before[active]) / (value - was[active])
-        inside = (
-            (guess >= floor) & (guess <= np.minimum(ceiling, 8 * here)) & np.isfinite(value + was[active])
-        )
+        inside = (guess >= floor) & (guess <= np.minimum(ceiling, 8 * here)) & np.isfinite(value + was[active])
         at[active] = np.where(inside, guess, np.where(np.isinf(ceiling), 4 * here, (floor + ceiling) / 2))
         before[active], was[active] = here, value
         endless = floor > 1e5 * first[active]
@@ -61,16 +59,10 @@ def _firth_deviances(fit: Fit, subsets: list[Index], starts: Array, which: Index
 
 def _rise(fit: Fit, columns: Index, sides: Array) -> Rise:
     solution = fit.solution
-    kept, centre, moves = (
-        solution.triangle.kept,
-        solution.coef,
-        np.eye(len(fit.names))[columns] * sides[:, None],
-    )
+    kept, centre, moves = (solution.triangle.kept, solution.coef, np.eye(len(fit.names))[columns] * sides[:, None])
     group = Restricted(fit.problem, centre, solution.triangle, subsets := [kept[kept != j] for j in columns])
     solve: Any = (
-        partial(_firth_deviances, fit, subsets)
-        if solution.method == "firth"
-        else partial(group.solve, warm=True)
+        partial(_firth_deviances, fit, subsets) if solution.method == "firth" else partial(group.solve, warm=True)
     )
     # Each profile's last solution, as a change for a unit of distance, gives the next start.
     trend = group.projected(centre + moves) - centre
@@ -89,12 +81,7 @@ def _profile(fit: Fit, chosen: Index, level: float) -> Array:
     solution, target = fit.solution, float(qnorm((1 + level) / 2))
     limits = np.where(fit.aliased[chosen, None], np.nan, [-np.inf, np.inf])
     signs = np.zeros(len(fit.names)) if solution.separation is None else solution.separation
-    tasks = [
-        (i, j, side)
-        for i, j in enumerate(chosen)
-        for side in (-1, 1)
-        if not fit.aliased[j] and signs[j] != side
-    ]
+    tasks = [(i, j, side) for i, j in enumerate(chosen) for side in (-1, 1) if not fit.aliased[j] and signs[j] != side]
     errors = np.sqrt(fit.dispersion * (solution.triangle.whitener**2).sum(axis=1))
     first = np.where(signs == 0, target * errors, np.minimum(errors, np.abs(solution.coef) + 1e-4 * errors))
     size = group_size(len(fit.names))
@@ -102,9 +89,7 @@ def _profile(fit: Fit, chosen: Index, level: float) -> Array:
         for start in range(0, len(tasks), size):
             rows, columns, sides = np.array(tasks[start : start + size]).T
             rise = _rise(fit, columns, sides)
-            limits[rows, (sides + 1) // 2] = solution.coef[columns] + sides * _crossings(
-                rise, first[columns], target
-            )
+            limits[rows, (sides + 1) // 2] = solution.coef[columns] + sides * _crossings(rise, first[columns], target)
             advance(len(rows))
     return limits
 
@@ -120,11 +105,7 @@ def _chosen(fit: Fit, parm: Any, level: float, verb: str) -> Index:
     chosen = []
     for key in range(len(names)) if parm is None else [parm] if np.isscalar(parm) else parm:
         if key not in names and not (isinstance(key, int | np.integer) and 0 <= key < len(names)):
-            hint = (
-                " For the confidence level, write level=."
-                if isinstance(key, float)
-                else suggest(str(key), names)
-            )
+            hint = " For the confidence level, write level=." if isinstance(key, float) else suggest(str(key), names)
             raise GlmpyError(f"The fit has no coefficient {key!r}.{hint}")
         chosen.append(names.index(key) if isinstance(key, str) else key)
     return np.array(chosen, dtype=int)
@@ -133,9 +114,7 @@ def _chosen(fit: Fit, parm: Any, level: float, verb: str) -> Index:
 def _labelled(fit: Fit, limits: Array, chosen: Index, level: float) -> pd.DataFrame:
     low = format_numbers([50 * (1 - level)], 3)[0]
     places = len(f"{float(low):.12f}".rstrip("0").partition(".")[2])
-    return pd.DataFrame(
-        limits, fit.names[chosen], [f"{50 * (1 + side * level):.{places}f} %" for side in (-1, 1)]
-    )
+    return pd.DataFrame(limits, fit.names[chosen], [f"{50 * (1 + side * level):.{places}f} %" for side in (-1, 1)])
 
 
 def _wald(fit: Fit, chosen: Index, reach: float) -> Array:

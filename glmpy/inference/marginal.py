@@ -34,9 +34,7 @@ def _changes(fit: Fit, found: Scores, sign: int, test: str, scale: float, k: flo
     rows, is_lm = fit.encoding.size, fit.call.kind == "lm"
     deviance, rank = found
     deviance = np.where(rank == rank[0], deviance[0], deviance)  # not merely equal to rounding
-    df, change = (
-        np.concatenate([[np.nan], sign * rest]) for rest in (rank[0] - rank[1:], deviance[1:] - deviance[0])
-    )
+    df, change = (np.concatenate([[np.nan], sign * rest]) for rest in (rank[0] - rank[1:], deviance[1:] - deviance[0]))
     change, dispersion = np.maximum(change, 0), scale or fit.dispersion
     loss = misfit(deviance, rows, scale) if fit.family.name == "gaussian" else deviance / dispersion
     with np.errstate(invalid="ignore"):
@@ -56,10 +54,8 @@ def _changes(fit: Fit, found: Scores, sign: int, test: str, scale: float, k: flo
         title = "LRT" if dispersion == 1 else "scaled dev."
         if test == "Rao":
             title = "Rao score" if dispersion == 1 else "scaled Rao sc."
-            ratio = np.array([np.nan, *scores]) / dispersion
-        columns |= ({} if is_lm and test == "Chisq" else {title: ratio}) | {
-            "Pr(>Chi)": chi_squared(ratio, df)
-        }
+            ratio = np.array([np.nan, *scores]) / (dispersion or np.nan)
+        columns |= ({} if is_lm and test == "Chisq" else {title: ratio}) | {"Pr(>Chi)": chi_squared(ratio, df)}
     return columns
 
 
@@ -73,9 +69,7 @@ def deletions(fit: Fit, terms: Sequence[Term], test: str, scale: float, k: float
     subsets = [schema.columns(_without(schema.terms.terms, term)) for term in terms]
     deviance, rank = submodels(fit.problem, fit.solution, subsets)
     found = Scores(np.append(fit.deviance, deviance), np.append(fit.rank, rank))
-    scores = (
-        rao(fit.problem, subset, np.arange(len(fit.names)), schema.terms.intercept) for subset in subsets
-    )
+    scores = (rao(fit.problem, subset, np.arange(len(fit.names)), schema.terms.intercept) for subset in subsets)
     return _changes(fit, found, 1, test, scale, k, scores)
 
 
@@ -87,9 +81,7 @@ def additions(
     both = expand(own.text([*own.terms, *terms], upper.variables))
     sample = same_rows(fit, both, scope)
     if (rows := sample.encoding.size) != fit.encoding.size:
-        warn(
-            f"The new terms have missing values, so every model uses the {rows} of {fit.encoding.size} complete rows."
-        )
+        warn(f"The new terms have missing values, so every model uses the {rows} of {fit.encoding.size} complete rows.")
         fit = refit(fit, own, scope, both.variables.values())
     schema, problem = sample.encoding.schema, pose(sample, fit.family, fit.call.options)
     base, coef = schema.columns(own.terms), np.zeros(problem.width)
@@ -103,9 +95,7 @@ def additions(
         parent = replace(fit.solution, coef=coef, triangle=triangle)
     deviance, rank = submodels(problem, parent, subsets)
     found = Scores(np.append(fit.deviance, deviance), np.append(fit.rank, rank))
-    return _changes(
-        fit, found, -1, test, scale, k, (rao(problem, base, subset, own.intercept) for subset in subsets)
-    )
+    return _changes(fit, found, -1, test, scale, k, (rao(problem, base, subset, own.intercept) for subset in subsets))
 
 
 def scope_terms(fit: Fit, scope: Any) -> Terms:
@@ -163,9 +153,7 @@ def drop1(fit: Fit, scope: Any = None, scale: float = 0, test: str = "none", k: 
     own = {frozenset(term): term for term in fit.schema.terms.terms}
     terms = droppable(fit.schema.terms.terms) if scope is None else scope_terms(fit, scope).terms
     if absent := [":".join(term) for term in terms if frozenset(term) not in own]:
-        raise GlmpyError(
-            f"The model has no term {listing(absent)}. Its terms are {listing(fit.schema.terms.labels)}."
-        )
+        raise GlmpyError(f"The model has no term {listing(absent)}. Its terms are {listing(fit.schema.terms.labels)}.")
     terms = [own[frozenset(term)] for term in terms]
     return _table(fit, deletions(fit, terms, choose_test(test), scale, k), terms, "deletions", scale)
 
@@ -209,9 +197,7 @@ def add1(
     upper = scope_terms(fit, scope)
     if not (terms := addable(fit.schema.terms.terms, upper.terms)):
         raise GlmpyError('scope has no term to add. Name some, as in "~ . + x".')
-    columns = additions(
-        fit, upper, terms, scope_again(fit, caller_variables(env), data), choose_test(test), scale, k
-    )
+    columns = additions(fit, upper, terms, scope_again(fit, caller_variables(env), data), choose_test(test), scale, k)
     return _table(fit, columns, terms, "additions", scale)
 
 
@@ -220,27 +206,18 @@ def _pairs(fit: Fit, third: bool, with_intercept: bool) -> tuple[list[str], list
     schema, terms, pairs = fit.schema, fit.schema.terms.terms, []
     for term in terms:
         relatives = [other for other in terms if not third and set(term) < set(other)]
-        pairs.append(
-            (schema.columns(_without(terms, term, *relatives)), schema.columns(_without(terms, *relatives)))
-        )
+        pairs.append((schema.columns(_without(terms, term, *relatives)), schema.columns(_without(terms, *relatives))))
     if third and with_intercept and schema.terms.intercept:
-        return ["(Intercept)", *schema.terms.labels], [
-            (schema.columns(terms)[1:], schema.columns(terms)),
-            *pairs,
-        ]
+        return ["(Intercept)", *schema.terms.labels], [(schema.columns(terms)[1:], schema.columns(terms)), *pairs]
     return schema.terms.labels, pairs
 
 
 def _final_pearson(problem: Problem, coef: Array) -> float:
     family, point = problem.family, Point(coef)
-    return problem.rows.reduce(
-        lambda b: float(np.sum(pearson_residuals(family, b, terms_at(family, point, b)) ** 2))
-    )
+    return problem.rows.reduce(lambda b: float(np.sum(pearson_residuals(family, b, terms_at(family, point, b)) ** 2)))
 
 
-def Anova(
-    fit: Fit, type: int | str = 2, test_statistic: str | None = None, *, test: str | None = None
-) -> Table:
+def Anova(fit: Fit, type: int | str = 2, test_statistic: str | None = None, *, test: str | None = None) -> Table:
     """Type II or III tests of each term, as car's ``Anova``.
 
     Parameters
@@ -289,8 +266,6 @@ def Anova(
         change = np.array([rao(fit.problem, *pair, fit.schema.terms.intercept) for pair in pairs])
     change = change / fit.dispersion
     columns = (
-        {"Df": df, "Chisq": change}
-        if name == "Wald"
-        else {"Rao" if name == "Rao" else "LR Chisq": change, "Df": df}
+        {"Df": df, "Chisq": change} if name == "Wald" else {"Rao" if name == "Rao" else "LR Chisq": change, "Df": df}
     )
     return Table.of(columns | {"Pr(>Chisq)": chi_squared(change, df)}, labels, heading)

@@ -13,6 +13,7 @@ from glmpy.design.model import Encoding, per_row_result
 from glmpy.distributions import qnorm, qt
 from glmpy.engine.matrix import Packed
 from glmpy.engine.rows import Block, on_threads
+from glmpy.engine.triangle import qr
 from glmpy.errors import GlmpyError, warn
 from glmpy.families.family import Family
 from glmpy.families.links import Power
@@ -31,7 +32,7 @@ def critical_value(fit: Fit, level: float) -> float:
 
 def inestimable(X: Packed, null: Array) -> Mask:
     """The rows whose prediction depends on which of some aliased columns was dropped."""
-    return (np.abs(X.times(null.T)) > 1e-6).any(axis=0)
+    return np.abs(X.times(null.T)).max(axis=0) > 1e-6
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class _TermPredictor:
             X = block.X.select(own).packed()
             shares.append(X.times(self.coef[own]) - self.centre[own] @ self.coef[own])
             if self.root is not None:
-                small = np.linalg.qr(self.root[own].T, mode="r")
+                small = qr(self.root[own].T)
                 errors.append(np.linalg.norm(X.times(small) - (small @ self.centre[own])[:, None], axis=0))
         return np.array(shares + errors).reshape(len(shares + errors), len(block.y))
 
@@ -107,9 +108,7 @@ def as_new_data(fit: Fit, newdata: Any) -> Any:
     if is_table(newdata) or library(newdata) == "dask":
         return newdata
     variables = [fit.schema.terms.variables[label] for label in fit.schema.variables]
-    names = {key for node in variables for key in node.names()} & set(fit.sample.captured) - set(
-        fit.encoding.constants
-    )
+    names = {key for node in variables for key in node.names()} & set(fit.sample.captured) - set(fit.encoding.constants)
     if isinstance(newdata, pd.Series) and names <= set(newdata.index):
         return pd.DataFrame([newdata.to_dict()], index=[newdata.name or 0])
     if len(names) == 1 and isinstance(newdata, np.ndarray | list | pd.Series):
@@ -195,9 +194,7 @@ def predict(
         result = fit.sample.per_row(work, columns)
     else:
         if interval == "prediction" and weights is None and fit.encoding.spec.weights:
-            warn(
-                "The fit is weighted, and the new rows are taken to have weight 1. Give weights= to change that."
-            )
+            warn("The fit is weighted, and the new rows are taken to have weight 1. Give weights= to change that.")
         node = (
             None
             if weights is None
@@ -220,8 +217,4 @@ def predict(
     if not 0 <= number(threshold, "threshold") <= 1:
         raise GlmpyError(f"threshold is a probability, from 0 to 1, not {threshold}.")
     label = partial(_classes, fit.encoding.response.classes, threshold)
-    return (
-        label(result)
-        if isinstance(result, pd.Series)
-        else result.map_partitions(label, meta=label(result._meta))
-    )
+    return label(result) if isinstance(result, pd.Series) else result.map_partitions(label, meta=label(result._meta))

@@ -26,28 +26,20 @@ def notes(fit: Fit) -> list[str]:
     found, response, penalty = [], fit.encoding.response, fit.call.penalty
     if response.kind in ("text", "factor"):
         failure, success = response.levels
-        found.append(
-            f'the model is for the probability that {response.label} is "{success}", against "{failure}".'
-        )
-    found += [
-        f"{key} is counted in {unit}." for key, unit in fit.encoding.units.items() if _mentions(fit, key)
-    ]
+        found.append(f'the model is for the probability that {response.label} is "{success}", against "{failure}".')
+    found += [f"{key} is counted in {unit}." for key, unit in fit.encoding.units.items() if _mentions(fit, key)]
     if fit.solution.method == "firth":
         found.append(
             "these are Firth's bias-reduced estimates. The tests are Wald's; confint profiles the penalised likelihood."
         )
     if penalty is not None and penalty.lam is None:
-        found.append(
-            "the estimates are the posterior mode, and their errors are from the Laplace approximation."
-        )
+        found.append("the estimates are the posterior mode, and their errors are from the Laplace approximation.")
     elif penalty is not None:
         found.append(
             "ridge estimates are biased, so there are no tests. The errors are those of the matching normal prior."
         )
     if fit.solution.boundary:
-        found.append(
-            "the optimum is on the boundary of the valid means, where Wald tests and intervals do not hold."
-        )
+        found.append("the optimum is on the boundary of the valid means, where Wald tests and intervals do not hold.")
     return [*found, message] if (message := trouble(fit)) else found
 
 
@@ -80,11 +72,7 @@ def fit_text(fit: Fit, digits: int = 4) -> str:
     is_lm = fit.call.kind == "lm"
     lines = ["", "Call:", str(fit.call), ""] if is_lm else ["", f"Call:  {fit.call}", ""]
     if len(fit.names):
-        lines += [
-            "Coefficients:",
-            *named_vector(fit.schema.names, format_numbers(fit.coef.tolist(), digits), 2),
-            "",
-        ]
+        lines += ["Coefficients:", *named_vector(fit.schema.names, format_numbers(fit.coef.tolist(), digits), 2), ""]
     else:
         lines += ["No coefficients", ""] + [""] * (not is_lm)
     if not is_lm:

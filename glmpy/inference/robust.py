@@ -64,13 +64,11 @@ def vcovHC(fit: Fit, type: str = "HC3") -> pd.DataFrame:
     power = {"HC2": 1, "HC3": 2}.get(kind)
     weigh = on_blocks(fit, lambda rows: _scores(rows) ** 2 / (rows.rest**power if power else 1))
     meat = weighted_triangle(fit.problem.rows, weigh)
-    if meat is None or not fit.df_residual:
-        raise GlmpyError(
-            f'{kind} is not defined, since a row has leverage 1 (see hatvalues). Use type="HC1".'
-        )
-    return _labelled(
-        fit, _sandwich(fit, meat.root()) * (fit.encoding.size / fit.df_residual if kind == "HC1" else 1)
-    )
+    if not fit.df_residual:
+        raise GlmpyError("The fit has no residual degrees of freedom to estimate a covariance from. Use fewer terms.")
+    if meat is None:
+        raise GlmpyError(f'{kind} is not defined, since a row has leverage 1 (see hatvalues). Use type="HC1".')
+    return _labelled(fit, _sandwich(fit, meat.root()) * (fit.encoding.size / fit.df_residual if kind == "HC1" else 1))
 
 
 def _clusters(fit: Fit, cluster: Any, data: Any) -> list[Index]:
@@ -81,25 +79,17 @@ def _clusters(fit: Fit, cluster: Any, data: Any) -> list[Index]:
         nodes = expand(cluster if "~" in cluster else "~" + cluster).variables.values()
         ways = [evaluator.value(node) for node in nodes]
     else:
-        parts = (
-            [Columns(cluster).data[key] for key in Columns(cluster).keys] if is_table(cluster) else [cluster]
-        )
+        parts = [Columns(cluster).data[key] for key in Columns(cluster).keys] if is_table(cluster) else [cluster]
         whole = [isinstance(part, pd.Series) and part.index.equals(frame.labels(None)) for part in parts]
         fitted = frame.labels(frame.rows)
-        ways = [
-            as_value(part if full else by_label("cluster", part, fitted)) for part, full in zip(parts, whole)
-        ]
+        ways = [as_value(part if full else by_label("cluster", part, fitted)) for part, full in zip(parts, whole)]
     codes = []
     for way in ways:
         if size(way) not in (frame.size, frame.count):
-            raise GlmpyError(
-                f"cluster has {size(way)} values, but the data has {frame.size} rows. Give one for each."
-            )
+            raise GlmpyError(f"cluster has {size(way)} values, but the data has {frame.size} rows. Give one for each.")
         codes.append(as_levels(take(way, frame.rows) if size(way) == frame.size else way).codes)
         if codes[-1].min() < 0:
-            raise GlmpyError(
-                "cluster has missing values in fitted rows. Fill them in, or refit without those rows."
-            )
+            raise GlmpyError("cluster has missing values in fitted rows. Fill them in, or refit without those rows.")
     return codes
 
 
@@ -153,9 +143,7 @@ def vcovCL(
                 raise GlmpyError("cluster puts all rows in one cluster. It needs at least two.")
             part = _sandwich(fit, _cluster_totals(fit, codes, codes.max() + 1))
             covariance -= (-1) ** order * part * (count / (count - 1) if cadjust else 1)
-    return _labelled(
-        fit, covariance * ((fit.encoding.size - 1) / (fit.df_residual or np.nan) if kind == "HC1" else 1)
-    )
+    return _labelled(fit, covariance * ((fit.encoding.size - 1) / (fit.df_residual or np.nan) if kind == "HC1" else 1))
 
 
 def coeftest(fit: Fit, vcov: Any = None, df: float | None = None, **options: Any) -> Table:
@@ -180,9 +168,7 @@ def coeftest(fit: Fit, vcov: Any = None, df: float | None = None, **options: Any
     vcov = options.pop("vcov_", vcov)
     if options and not callable(vcov):
         raise GlmpyError(f"{next(iter(options))}= is for a vcov function. Pass one, as in vcov=vcovHC.")
-    covariance = covariance_of(
-        fit, vcov(fit, **options) if callable(vcov) else fit.vcov if vcov is None else vcov
-    )
+    covariance = covariance_of(fit, vcov(fit, **options) if callable(vcov) else fit.vcov if vcov is None else vcov)
     if df is None:
         df = fit.df_residual if fit.call.kind == "lm" else np.inf
     table = coefficient_tests(fit, covariance, np.inf if df in (0, np.inf) else number(df, "df", above=0))

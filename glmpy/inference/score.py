@@ -30,9 +30,7 @@ def _explained(rows: Any, intercept: bool) -> float:
     return max(float(score @ triangle.solve(score) - intercept * total**2 / weight), 0.0)
 
 
-def _widened(
-    family: Family, small: Index, large: Index, coef: Array, weighted_at: Point, block: Block
-) -> Block:
+def _widened(family: Family, small: Index, large: Index, coef: Array, weighted_at: Point, block: Block) -> Block:
     return as_regression(family, coef, weighted_at, block.with_matrix(block.X.select(small))).with_matrix(
         block.X.select(large)
     )

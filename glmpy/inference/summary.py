@@ -41,9 +41,7 @@ def coefficient_tests(fit: Fit, covariance: Array, df: float) -> pd.DataFrame:
         errors = np.sqrt(covariance.diagonal())
         ratios = estimates / errors
     letter, tail = ("z", pnorm(-np.abs(ratios))) if np.isinf(df) else ("t", pt(-np.abs(ratios), df))
-    headers = ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"][
-        : 2 if fit.call.penalty else 4
-    ]
+    headers = ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"][: 2 if fit.call.penalty else 4]
     values = np.column_stack([estimates, errors, ratios, 2 * tail])
     return pd.DataFrame(values[:, : len(headers)], fit.names[~fit.aliased], headers)
 
@@ -59,17 +57,7 @@ class Summary:
     supplied: Array | None  # a covariance that the caller gave
 
     def __getattr__(self, name: str) -> Any:
-        if name in (
-            "deviance",
-            "null_deviance",
-            "df_residual",
-            "df_null",
-            "aic",
-            "iter",
-            "family",
-            "theta",
-            "edf",
-        ):
+        if name in ("deviance", "null_deviance", "df_residual", "df_null", "aic", "iter", "family", "theta", "edf"):
             return getattr(self.fit, name)
         raise AttributeError(f"A summary has no '{name}'.")
 
@@ -124,7 +112,7 @@ class Summary:
         if not self._slopes or fit.call.penalty:
             return None
         with np.errstate(all="ignore"):
-            value = max(fit.null_deviance - fit.deviance, 0) / np.float64(self.sigma) ** 2
+            value: Any = max(fit.null_deviance - fit.deviance, 0) / np.float64(self.sigma) ** 2
             if self.supplied is not None:
                 slopes = slice(int(fit.schema.terms.intercept), None)
                 value = wald(self.coefficients["Estimate"].to_numpy()[slopes], self.supplied[slopes, slopes])
@@ -180,9 +168,7 @@ def summary(fit: Fit, dispersion: float | None = None, vcov: Any = None, digits:
     wt             -4.024       1.436   -2.801     0.005
     """
     if not isinstance(fit, Fit):
-        raise GlmpyError(
-            f"summary needs a fit, not a {type(fit).__name__}. For a table, use data.describe()."
-        )
+        raise GlmpyError(f"summary needs a fit, not a {type(fit).__name__}. For a table, use data.describe().")
     scale = fit.dispersion if dispersion is None else number(dispersion, "dispersion", above=0)
     covariance = covariance_of(fit, fit.covariance(scale) if vcov is None else vcov)
     df = np.inf if dispersion is not None or fit.call.dispersion_is_one else fit.df_residual

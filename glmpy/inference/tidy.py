@@ -17,9 +17,7 @@ from glmpy.inference.residuals import residuals
 from glmpy.inference.summary import summary
 
 
-def tidy(
-    fit: Fit, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False
-) -> pd.DataFrame:
+def tidy(fit: Fit, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
     """The coefficients as a plain table.
 
     Parameters
@@ -134,9 +132,5 @@ def augment(
         if len(table) == frame.size and data is not None and frame.rows is not None:
             table = table.iloc[frame.rows]
         if len(table) != frame.count:
-            raise GlmpyError(
-                f"data has {len(table)} rows, but the fit's table had {frame.size}. Use newdata=."
-            )
-    return pd.concat(
-        [table.drop(columns=added.columns, errors="ignore"), added.set_axis(table.index)], axis=1
-    )
+            raise GlmpyError(f"data has {len(table)} rows, but the fit's table had {frame.size}. Use newdata=.")
+    return pd.concat([table.drop(columns=added.columns, errors="ignore"), added.set_axis(table.index)], axis=1)

@@ -33,10 +33,7 @@ def decimal_marks(cells: Collection[str]) -> set[str]:
     return {
         mark
         for mark, other in (".,", ",.")
-        if any(
-            mark in cell and NUMBER[mark].fullmatch(cell) and not NUMBER[other].fullmatch(cell)
-            for cell in cells
-        )
+        if any(mark in cell and NUMBER[mark].fullmatch(cell) and not NUMBER[other].fullmatch(cell) for cell in cells)
     }
 
 
@@ -62,11 +59,7 @@ def _dates(name: str, cells: list[str], dayfirst: bool | None) -> Any:
     elif all(_YEAR_LAST.fullmatch(cell) for cell in cells):
         parts = np.array([re.split(r"\D", cell)[:2] for cell in cells], dtype=int)
         orders = [first for first in (False, True) if parts[:, int(first)].max() <= 12]
-        if (
-            len(orders) == 2
-            and dayfirst is None
-            and len(unclear := np.flatnonzero(parts[:, 0] != parts[:, 1]))
-        ):
+        if len(orders) == 2 and dayfirst is None and len(unclear := np.flatnonzero(parts[:, 0] != parts[:, 1])):
             raise GlmpyError(
                 f"In column '{name}', '{cells[unclear[0]]}' could have the day or the month first. "
                 "Say which: dayfirst=True or dayfirst=False."
@@ -78,15 +71,11 @@ def _dates(name: str, cells: list[str], dayfirst: bool | None) -> Any:
         return None
     zoned = any(re.search(r":\d\d\S*? ?(Z|UTC|[-+]\d\d:?\d\d)$", cell) for cell in cells[:100])
     iso = all(re.match(r"\d{4}-\d\d-\d\d", cell) for cell in cells)
-    stamps = pd.to_datetime(
-        cells, format="ISO8601" if iso else "mixed", dayfirst=dayfirst, utc=zoned, errors="coerce"
-    )
+    stamps = pd.to_datetime(cells, format="ISO8601" if iso else "mixed", dayfirst=dayfirst, utc=zoned, errors="coerce")
     return None if stamps.hasnans else stamps.array
 
 
-def interpret(
-    column: pd.Series, na_strings: Collection[str], decimal: str | None, dayfirst: bool | None
-) -> Any:
+def interpret(column: pd.Series, na_strings: Collection[str], decimal: str | None, dayfirst: bool | None) -> Any:
     """A column that was read as text, as whatever all its cells spell."""
     codes, found = column.factorize()
     name, stripped = str(column.name), [str(cell).strip() for cell in found.tolist()]
@@ -101,13 +90,7 @@ def interpret(
     values = _numbers(name, cells, decimal)
     if values is None and (values := _dates(name, cells, dayfirst)) is None:
         values, spellings = pd.array(cells, dtype="str"), dict[str, str]()
-        twins = [
-            (first, cell)
-            for cell in cells[:1000]
-            if (first := spellings.setdefault(cell.lower(), cell)) != cell
-        ]
+        twins = [(first, cell) for cell in cells[:1000] if (first := spellings.setdefault(cell.lower(), cell)) != cell]
         if twins:
-            warn(
-                f"Column '{name}' has {listing(twins[0])}, which differ only in letter case and count as two levels."
-            )
+            warn(f"Column '{name}' has {listing(twins[0])}, which differ only in letter case and count as two levels.")
     return pd.api.extensions.take(values, codes, allow_fill=True)

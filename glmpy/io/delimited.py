@@ -37,15 +37,11 @@ class _Layout(NamedTuple):
         """How many numeric columns have a word in this row. A row that is one short lacks R's row name."""
         cells = [""] * (len(row.cells) == self.width - 1) + row.cells
         own = [cells[j] for j in self.numeric if j < len(cells)]
-        return sum(
-            bool(re.search(r"[^\W\d]", c)) and not looks_numeric(c) and c not in ("NA", "NaN") for c in own
-        )
+        return sum(bool(re.search(r"[^\W\d]", c)) and not looks_numeric(c) and c not in ("NA", "NaN") for c in own)
 
 
 def _rows(lines: list[str], sep: str) -> list[_Row]:
-    reader = csv.reader(
-        (line.strip() for line in lines) if sep == " " else lines, delimiter=sep, skipinitialspace=True
-    )
+    reader = csv.reader((line.strip() for line in lines) if sep == " " else lines, delimiter=sep, skipinitialspace=True)
     rows, start = [], 0
     try:
         for cells in reader:
@@ -62,16 +58,12 @@ def _layout(lines: list[str], sep: str, find_header: bool) -> _Layout | None:
         return None
     body = rows[len(rows) // 2 :][:40]
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
-    columns = [
-        [cell for cell in column if cell] for column in zip(*(r.cells for r in body if len(r.cells) == width))
-    ]
+    columns = [[cell for cell in column if cell] for column in zip(*(r.cells for r in body if len(r.cells) == width))]
     numeric = [j for j, column in enumerate(columns) if sum(map(looks_numeric, column)) > len(column) / 2]
     layout, used = _Layout(sep, rows, width, numeric), sum(map(bool, columns))
     while find_header and len(layout.rows) > 1:
         first, second = layout.rows[:2]
-        narrow = first.filled < used - 1 or (
-            first.filled < min(used, second.filled) and layout.words(second) > 0
-        )
+        narrow = first.filled < used - 1 or (first.filled < min(used, second.filled) and layout.words(second) > 0)
         prose = layout.words(first) < layout.words(second) == len(numeric) and len(layout.rows) > 2
         ragged = len(first.cells) > width and first.cells[-1] and layout.words(second) > 0
         if not (narrow or prose or ragged or first.cells[0].startswith(("# ", "sep="))):
@@ -89,9 +81,7 @@ def _merit(layout: _Layout) -> tuple[bool, bool, bool, bool]:
     return named, fits, fits and header.filled > 1 and layout.sep != " ", len(header.cells) == layout.width
 
 
-def _sniff(
-    text: str, na_strings: Collection[str], sep: str | None, skip: int | None, header: bool | None
-) -> _Layout:
+def _sniff(text: str, na_strings: Collection[str], sep: str | None, skip: int | None, header: bool | None) -> _Layout:
     lines = list(islice(io.StringIO(text[: 2**24]), skip or 0, (skip or 0) + _SAMPLE))
     marks = [mark for mark in SEPARATORS if any(mark in line for line in lines) or mark == "\t"]
     found = [_layout(lines, mark, skip is None and header is None) for mark in ([sep] if sep else marks)]
@@ -99,11 +89,7 @@ def _sniff(
         raise GlmpyError("it has no rows, or a quote that never closes.")
     layout = max(layouts, key=_merit)
     single = layouts[0]
-    if (
-        not sep
-        and single.width == 1
-        and (not _merit(layout)[1] or (layout.rows[0].filled == 1 and layout.sep == ","))
-    ):
+    if not sep and single.width == 1 and (not _merit(layout)[1] or (layout.rows[0].filled == 1 and layout.sep == ",")):
         if not any(mark in single.rows[0].cells[0] for mark in ",;"):
             layout = single  # one column, perhaps with decimal commas
         else:
@@ -131,17 +117,9 @@ def _without_footer(text: str, layout: _Layout) -> str:
     while layout.width > 1 and (start := text.rfind("\n", 0, end - 1) + 1):
         for _, cells in _rows([text[start:end]], layout.sep):
             if re.fullmatch(r"(grand )?(totals?|sum):?", next(filter(None, cells)), re.IGNORECASE):
-                raise GlmpyError(
-                    f"its last row, '{text[start:end].strip()[:60]}', holds totals. Delete that row."
-                )
+                raise GlmpyError(f"its last row, '{text[start:end].strip()[:60]}', holds totals. Delete that row.")
             is_note = len(cells) == 1 or 0 in layout.numeric or " " in cells[0]
-            if (
-                any(cells[1:])
-                or looks_numeric(cells[0])
-                or cells[0] == "NA"
-                or cells[0].endswith('"')
-                or not is_note
-            ):
+            if any(cells[1:]) or looks_numeric(cells[0]) or cells[0] == "NA" or cells[0].endswith('"') or not is_note:
                 return text[:end]
         end = start
     return text[:end]
@@ -163,16 +141,10 @@ def read_text(
     if decimal is None:
         marks = decimal_marks({cell for row in body for cell in row.cells})
         decimal = marks.pop() if len(marks) == 1 else None
-        if (
-            layout.sep == ";"
-            and not marks
-            and any(re.fullmatch(r"-?\d+,\d+", c) for row in body for c in row.cells)
-        ):
+        if layout.sep == ";" and not marks and any(re.fullmatch(r"-?\d+,\d+", c) for row in body for c in row.cells):
             decimal = decimal or ","  # the convention that semicolons go with
     names = [f"V{j + 1}" for j in range(layout.width)] if header is False else first.cells
-    if (
-        body and len(names) < layout.width
-    ):  # R leaves the row names unnamed; other programs end rows with a separator
+    if body and len(names) < layout.width:  # R leaves the row names unnamed; other programs end rows with a separator
         names = [*names, ""] if not any(row.cells[-1] for row in body) else ["", *names]
     above = (skip or 0) + first.line
     start = sum(map(len, islice(io.StringIO(text[: 2**24]), above)))
@@ -198,9 +170,7 @@ def read_text(
         )
         raise GlmpyError(f"{message}. Quote any cell that holds the separator {layout.sep!r}.") from None
     if not table.index.equals(pd.RangeIndex(len(table))):
-        raise GlmpyError(
-            f"line {above + 2} has more cells than the header. Quote any cell that holds {layout.sep!r}."
-        )
+        raise GlmpyError(f"line {above + 2} has more cells than the header. Quote any cell that holds {layout.sep!r}.")
     if table[len(names) - 1].hasnans and names[-1]:
         _check_lengths(cleaned, layout.sep, len(table), len(names), above)
     for j, name in enumerate(names):

@@ -17,9 +17,7 @@ from glmpy.io.delimited import read_text
 def _decode(raw: bytes) -> str:
     from charset_normalizer import from_bytes  # here, to keep it out of the import time
 
-    match = from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-    ).best()
+    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False).best()
     if match is None or "\0" in (text := str(match)):
         raise GlmpyError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV.")
     return text
@@ -38,9 +36,7 @@ def _from_r(path: Path, name: Any) -> pd.DataFrame:
     tables = {key: table for key, table in objects.items() if isinstance(table, pd.DataFrame)}
     if name not in tables and (name is not None or len(tables) != 1):
         raise GlmpyError(
-            f"it holds the data frames {listing(tables)}. Pick one with name=."
-            if tables
-            else "it holds no data frame."
+            f"it holds the data frames {listing(tables)}. Pick one with name=." if tables else "it holds no data frame."
         )
     table = tables.get(name, next(iter(tables.values()))).rename(columns=str)
     return table.reset_index(drop=True) if table.index.tolist() == list(range(1, len(table) + 1)) else table
@@ -109,9 +105,7 @@ def read_data(
             return pd.read_parquet(file)
         if kind in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
             optional("python_calamine", "excel")
-            cells = pd.read_excel(
-                file, name or 0, header=None, engine="calamine", dtype=object, keep_default_na=False
-            )
+            cells = pd.read_excel(file, name or 0, header=None, engine="calamine", dtype=object, keep_default_na=False)
             text, sep = cells.to_csv(header=False, index=False), ","  # a sheet has the same titles and gaps
         else:
             text = _decode(gzip.decompress(file.read_bytes()) if kind == ".gz" else file.read_bytes())
@@ -119,6 +113,4 @@ def read_data(
     except Warning:
         raise
     except Exception as error:  # each library has its own errors for a damaged file
-        raise GlmpyError(f"Cannot read {file}: {error}") from (
-            None if isinstance(error, GlmpyError) else error
-        )
+        raise GlmpyError(f"Cannot read {file}: {error}") from (None if isinstance(error, GlmpyError) else error)

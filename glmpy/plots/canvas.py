@@ -29,9 +29,7 @@ def axes_for(ax: Any, panels: int) -> tuple[Any, list[Any]]:
         return figure, [figure.add_subplot(grid[i]) for i in range(panels)]
     axes = list(np.ravel(ax))
     if len(axes) != panels:
-        raise GlmpyError(
-            f"This plot has {panels} panel(s), but ax has {len(axes)}. Pass that many, or use which=."
-        )
+        raise GlmpyError(f"This plot has {panels} panel(s), but ax has {len(axes)}. Pass that many, or use which=.")
     return axes[0].get_figure(root=True), axes
 
 
@@ -49,7 +47,7 @@ def cloud(ax: Any, x: Array, y: Array) -> None:
     if len(x) < MANY:
         ax.plot(x, y, "o", markersize=4 if len(x) < 500 else 2, markerfacecolor="none", color="0.25", mew=0.7)
         return
-    bins, edges, cell = 130, [], 0
+    bins, edges, cell = 130, list[float](), 0
     for values in (y, x):
         margin = 0.04 * (np.ptp(values) or 1)
         low, high = values.min() - margin, values.max() + margin
@@ -59,14 +57,7 @@ def cloud(ax: Any, x: Array, y: Array) -> None:
     shade = np.ma.log(counts)
     top = max(shade.max(), 1)
     ax.imshow(
-        shade,
-        "Greys",
-        vmin=-0.7 * top,
-        vmax=top,
-        origin="lower",
-        extent=edges,
-        aspect="auto",
-        interpolation="nearest",
+        shade, "Greys", vmin=-0.7 * top, vmax=top, origin="lower", extent=edges, aspect="auto", interpolation="nearest"
     )
 
 
@@ -92,9 +83,7 @@ def lowess(x: Array, y: Array, robust: bool) -> tuple[Array, Array]:
         centre = (w * offsets).sum(axis=1)
         centred = offsets - centre[:, None]
         spread = (w * centred**2).sum(axis=1)
-        curve = w @ y - centre * ((w * centred) @ y) / np.where(
-            spread > (1e-3 * np.ptp(at)) ** 2, spread, np.inf
-        )
+        curve = w @ y - centre * ((w * centred) @ y) / np.where(spread > (1e-3 * np.ptp(at)) ** 2, spread, np.inf)
         miss = np.abs(y - np.interp(x, at, curve))
         if not (typical := np.median(miss)):
             break

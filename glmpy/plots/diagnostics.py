@@ -23,15 +23,7 @@ def _measures(rows: Influence) -> Array:
         residual = rows.block.y - eta
     weights = rows.block.weighted(np.ones(len(eta)))
     return np.array(
-        [
-            eta,
-            residual,
-            rows.standardised("pearson"),
-            rows.standardised("deviance"),
-            rows.hat,
-            rows.cook(),
-            weights,
-        ]
+        [eta, residual, rows.standardised("pearson"), rows.standardised("deviance"), rows.hat, rows.cook(), weights]
     )
 
 
@@ -103,12 +95,7 @@ class _Panels:
         ax.axline(*zip(theory(quartiles), np.quantile(ordered, quartiles)), **_GUIDE)
         rows = self.extremes(np.abs(values))
         self.name(ax, rows, place(np.searchsorted(ordered, values[rows])), values[rows])
-        label(
-            ax,
-            "Theoretical Quantiles",
-            self.standard if self.is_lm else "|Std. Deviance resid.|",
-            "Q-Q Residuals",
-        )
+        label(ax, "Theoretical Quantiles", self.standard if self.is_lm else "|Std. Deviance resid.|", "Q-Q Residuals")
 
     def panel_3(self, ax: Any) -> None:
         self.scatter(ax, self.eta, root := np.sqrt(np.abs(self.pearson)), root)
@@ -123,24 +110,17 @@ class _Panels:
         label(ax, "Row position", "Cook's distance", "Cook's distance")
 
     def panel_5(self, ax: Any) -> None:
-        if np.ptp(self.hat) < 1e-10 * self.hat.mean():
+        if np.ptp(self.hat) <= 1e-10 * self.hat.mean():
             cells = np.unique(self.eta.round(10), return_inverse=True)[1]
             self.scatter(ax, cells.astype(float), self.pearson, self.cook)
-            label(
-                ax,
-                "Cells, in order of their fitted value",
-                self.standard,
-                "Constant Leverage: Residuals vs Cells",
-            )
+            label(ax, "Cells, in order of their fitted value", self.standard, "Constant Leverage: Residuals vs Cells")
         else:
             self.scatter(ax, self.hat, self.pearson, self.cook)
             hat = np.linspace(max(ax.get_xlim()[0], self.hat.max() / 100), min(ax.get_xlim()[1], 0.999), 100)
             for level in (0.5, 1):
                 curve = np.sqrt(level * self.fit.rank * (1 - hat) / hat)
                 lines = ax.plot(hat, curve, hat, -curve, color="0.55", linestyle="--", linewidth=0.9)
-            ax.legend(
-                lines[:1], ["Cook's distance 0.5 and 1"], loc="lower left", frameon=False, fontsize="x-small"
-            )
+            ax.legend(lines[:1], ["Cook's distance 0.5 and 1"], loc="lower right", frameon=False, fontsize="x-small")
             label(ax, "Leverage", self.standard, "Residuals vs Leverage")
         ax.axhline(0, **_GUIDE)
 
@@ -174,11 +154,7 @@ def plot(fit: Any, which: Any = (1, 2, 3, 5), id_n: int = 3, ax: Any = None) -> 
     >>> [panel.get_title() for panel in plot(lm("mpg ~ wt", dataset("mtcars")), which=[1, 2]).axes]
     ['Residuals vs Fitted', 'Q-Q Residuals']
     """
-    if (
-        not isinstance(fit, Fit)
-        and type(fit).__module__.startswith("glmpy.selection")
-        and hasattr(fit, "plot")
-    ):
+    if not isinstance(fit, Fit) and type(fit).__module__.startswith("glmpy.selection") and hasattr(fit, "plot"):
         return fit.plot(ax=ax)
     check_classical(fit, "plot")
     chosen = [count(number, "which", 1, 6) for number in np.ravel(which).tolist() or [0]]

@@ -19,9 +19,7 @@ from glmpy.plots.canvas import LINE, PLAIN, axes_for, cloud, label
 def _is_discrete(fit: Fit, key: str, value: Value) -> bool:
     if isinstance(value, Factor | Logical):
         return True
-    nodes = [
-        fit.schema.terms.variables[name] for name, v in fit.schema.variables.items() if v.kind == "factor"
-    ]
+    nodes = [fit.schema.terms.variables[name] for name, v in fit.schema.variables.items() if v.kind == "factor"]
     return any(key in node.names() and node.value != "cut" for node in nodes)  # as in factor(cyl)
 
 
@@ -35,9 +33,7 @@ def _typical(value: Value, discrete: bool, size: int) -> Value:
     return replace(value, values=means) if isinstance(value, Matrix) else means
 
 
-def plot_fit(
-    fit: Fit, x: str | None = None, level: float = 0.95, interval: str = "confidence", ax: Any = None
-) -> Any:
+def plot_fit(fit: Fit, x: str | None = None, level: float = 0.95, interval: str = "confidence", ax: Any = None) -> Any:
     """The fitted mean and its band against one predictor, over the data.
 
     Other numeric predictors are held at their means, and factors at their most common level.
@@ -71,9 +67,7 @@ def plot_fit(
     ]
     x = x or next(iter(choices), None)
     if x not in choices or isinstance(value := variables[x], Matrix):
-        raise GlmpyError(
-            f"x must name one of the model's single columns: {listing(choices) or 'it has none'}."
-        )
+        raise GlmpyError(f"x must name one of the model's single columns: {listing(choices) or 'it has none'}.")
     discrete, names = _is_discrete(fit, x, value), None
     if discrete:
         levels = as_factor(Context(Memory(), x, on_rows=False), value, drop=True)
@@ -83,9 +77,7 @@ def plot_fit(
         where = numbers(value)
         own = grid = np.linspace(np.nanmin(where), np.nanmax(where), 200)
     others = {key: _typical(v, _is_discrete(fit, key, v), len(grid)) for key, v in variables.items()}
-    band = predict(
-        fit, scope_of(others | {x: own}, fit.encoding.constants), "response", interval=interval, level=level
-    )
+    band = predict(fit, scope_of(others | {x: own}, fit.encoding.constants), "response", interval=interval, level=level)
     figure, (ax,) = axes_for(ax, 1)
     cloud(ax, where, sample.collect(lambda block: block.y))
     if names is not None:
@@ -105,9 +97,7 @@ def plot_fit(
     label(
         ax,
         x,
-        f"P({response.label} = {response.levels[1]})"
-        if fit.family.is_binomial and response.levels
-        else response.label,
+        f"P({response.label} = {response.levels[1]})" if fit.family.is_binomial and response.levels else response.label,
     )
     return figure
 

@@ -11,9 +11,7 @@ from glmpy.plots.canvas import ACCENT, LINE, PLAIN, axes_for, label
 def plot_ridge(errors: pd.DataFrame, path: pd.DataFrame, best: float, ax: Any) -> Any:
     """The cross-validated error and the slopes, against the penalty."""
     figure, (left, right) = axes_for(ax, 2)
-    left.errorbar(
-        errors.index, errors["error"], errors["se"], fmt="o-", color=LINE, ecolor="0.75", markersize=3
-    )
+    left.errorbar(errors.index, errors["error"], errors["se"], fmt="o-", color=LINE, ecolor="0.75", markersize=3)
     slopes = path.drop(columns="(Intercept)", errors="ignore")
     lines = right.plot(slopes.index, slopes.to_numpy())
     largest = np.argsort(-slopes.abs().max().to_numpy())[:8]

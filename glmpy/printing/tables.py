@@ -48,9 +48,7 @@ def stat_table(
         cells.append(format_p_values(columns[-1], test_digits))
     # A row with no estimate is aliased, which R marks NA; beside an estimate, a gap is a NaN.
     gaps = [("NA" if math.isnan(x) else "NaN") if estimates else "" for x in columns[0]]
-    cells = [
-        [gap if math.isnan(x) else text for x, text, gap in zip(*pair, gaps)] for pair in zip(columns, cells)
-    ]
+    cells = [[gap if math.isnan(x) else text for x, text, gap in zip(*pair, gaps)] for pair in zip(columns, cells)]
     starred = has_p and any(p < 0.1 for p in columns[-1])
     if starred:
         marks = [stars(p) for p in columns[-1]]

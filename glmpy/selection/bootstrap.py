@@ -52,23 +52,10 @@ class Bootstrap:
 
     def __repr__(self) -> str:
         cells = [format_numbers(column) for column in (self.t0, self.bias, self.se)]
-        table = matrix(
-            [f"t{j + 1}*" for j in range(len(self.t0))], ["original", " bias  ", " std. error"], cells
-        )
+        table = matrix([f"t{j + 1}*" for j in range(len(self.t0))], ["original", " bias  ", " std. error"], cells)
         call = f"boot(data = data, statistic = statistic, R = {self.R})"
         return "\n".join(
-            [
-                "",
-                "ORDINARY NONPARAMETRIC BOOTSTRAP",
-                "",
-                "",
-                "Call:",
-                call,
-                "",
-                "",
-                "Bootstrap Statistics :",
-                *table,
-            ]
+            ["", "ORDINARY NONPARAMETRIC BOOTSTRAP", "", "", "Call:", call, "", "", "Bootstrap Statistics :", *table]
         )
 
     def _repr_html_(self) -> str:
@@ -107,11 +94,7 @@ def _statistics(data: Any, statistic: Any, like: Any, total: int, rows_of: Calla
     with progress("Bootstrap", total) as advance:
         for i in range(total):
             value = statistic(data, rows_of(i).astype(np.int64))
-            if (
-                isinstance(value, pd.Series)
-                and isinstance(like, pd.Series)
-                and not value.index.equals(like.index)
-            ):
+            if isinstance(value, pd.Series) and isinstance(like, pd.Series) and not value.index.equals(like.index):
                 value = value.reindex(like.index) if value.index.isin(like.index).all() else value
             if np.size(value) != out.shape[1]:
                 raise GlmpyError(
@@ -152,9 +135,7 @@ def boot(data: Any, statistic: Callable[[Any, Index], Any] | None = None, R: int
         raise GlmpyError("boot is not supported for a Dask table, since it would collect the rows.")
     size, R = data.local("boot").frame.count if isinstance(data, Fit) else len(data), count(R, "R")
     if not 0 < size * R <= MAX_POSITIONS:
-        raise GlmpyError(
-            f"boot draws {size:,} rows times {R:,} resamples at once; it takes 1 to {MAX_POSITIONS:,}."
-        )
+        raise GlmpyError(f"boot draws {size:,} rows times {R:,} resamples at once; it takes 1 to {MAX_POSITIONS:,}.")
     positions = STREAM.with_replacement(size, size * R).reshape(size, R).T
     replicate: Replicate
     if statistic is None:
@@ -164,9 +145,7 @@ def boot(data: Any, statistic: Callable[[Any, Index], Any] | None = None, R: int
         first = statistic(data, np.arange(size))
         replicate = partial(_statistics, data, statistic, first)
     t0 = pd.Series(np.ravel(first), first.index if isinstance(first, pd.Series) else None, dtype=float)
-    return Bootstrap(
-        t0, pd.DataFrame(replicate(R, positions.__getitem__), columns=t0.index), positions, replicate
-    )
+    return Bootstrap(t0, pd.DataFrame(replicate(R, positions.__getitem__), columns=t0.index), positions, replicate)
 
 
 def _percentiles(t: Array, shares: Array) -> Array:
@@ -232,13 +211,9 @@ def boot_ci(boot_out: Bootstrap, conf: float = 0.95, type: Any = "all", index: i
             limits[kind] = 2 * t0 - t.mean() + qnorm(shares) * t.std(ddof=1)
         elif kind == "bca":
             if not np.isfinite(bias := qnorm(np.mean(t < t0))):
-                raise GlmpyError(
-                    'Every resample lies on one side of the estimate, so BCa fails. Use type="perc".'
-                )
+                raise GlmpyError('Every resample lies on one side of the estimate, so BCa fails. Use type="perc".')
             z = bias + qnorm(shares)
             limits[kind] = _percentiles(t, pnorm(bias + z / (1 - _acceleration(boot_out, j) * z)))
         else:
-            limits[kind] = (
-                _percentiles(t, shares) if kind == "percent" else 2 * t0 - _percentiles(t, shares)[::-1]
-            )
+            limits[kind] = _percentiles(t, shares) if kind == "percent" else 2 * t0 - _percentiles(t, shares)[::-1]
     return pd.DataFrame.from_dict(limits, orient="index", columns=["lower", "upper"])

@@ -68,18 +68,11 @@ def _learns(fit: Fit) -> bool:
         if not what.startswith(("levels", "categories", "clock", "scalars")):
             learnt.add(text)
     if terms.intercept and fit.call.penalty is None:  # these span the same space, whatever they learn
-        inner = {
-            node.text
-            for outer in fit.encoding.spec.nodes.values()
-            for arg in outer.args
-            for node in arg.walk()
-        }
+        inner = {node.text for outer in fit.encoding.spec.nodes.values() for arg in outer.args for node in arg.walk()}
         crossed = {label for term in terms.terms if len(term) > 1 for label in term}
         alone = (terms.variables[term[0]] for term in terms.terms if len(term) == 1)
         learnt -= (
-            {n.text for n in alone if n.value in ("poly", "scale") and "center" not in n.keywords}
-            - inner
-            - crossed
+            {n.text for n in alone if n.value in ("poly", "scale") and "center" not in n.keywords} - inner - crossed
         )
     return bool(learnt)
 
@@ -103,9 +96,7 @@ def _training(fit: Fit, keep: Mask, relearn: bool) -> tuple[Problem, list[Block]
     except GlmpyError as error:
         raise GlmpyError(f"A training fold cannot predict the rows left out of it: {error}") from None
     if frame.complete is not None:
-        raise GlmpyError(
-            "Some rows fall outside the breaks that a training fold learnt. Give the breaks themselves."
-        )
+        raise GlmpyError("Some rows fall outside the breaks that a training fold learnt. Give the breaks themselves.")
     return pose(fold, fit.family, fit.call.options), blocks
 
 
@@ -123,18 +114,14 @@ def _check_fold(fit: Fit, solution: Solution, keep: Mask) -> None:
                     "training fold, so its rows cannot be predicted. Merge rare levels, or leave those rows out."
                 )
     lost = listing(fit.names[np.setdiff1d(fit.solution.triangle.kept, solution.triangle.kept)])
-    raise GlmpyError(
-        f"A training fold has too few rows to estimate {lost}. Simplify the model, or use more folds."
-    )
+    raise GlmpyError(f"A training fold has too few rows to estimate {lost}. Simplify the model, or use more folds.")
 
 
 def _predictions(fit: Fit, folds: Index, K: int) -> Iterator[tuple[Array, Solution | None]]:
     """For each fold, every row's prediction from the other folds."""
     if not _learns(fit):
         blocks = fit.local("cv_glm").rows.blocks
-        for coef, solution in refits(
-            fit, K, lambda which: (folds != which[:, None]) * 1.0, "Cross-validation"
-        ):
+        for coef, solution in refits(fit, K, lambda which: (folds != which[:, None]) * 1.0, "Cross-validation"):
             yield _means(fit, blocks, coef), solution
         return
     with progress("Cross-validation", K) as advance:
@@ -161,9 +148,7 @@ def _by_leverage(fit: Fit) -> Array:
     def errors(rows: Influence) -> Array:
         X, left_out = rows.block.X.packed(), (rows.block.y - rows.block.predictor(coef)) / rows.rest
         pull = rows.weights * left_out  # without this row, the coefficients move by -inverse @ x * pull
-        return np.array(
-            [left_out**2, (2 * pull * X.times(inverse @ tilt) + pull**2 * X.squared_norms(root)) / size]
-        )
+        return np.array([left_out**2, (2 * pull * X.times(inverse @ tilt) + pull**2 * X.squared_norms(root)) / size])
 
     raw, excess = sample.collect(on_blocks(fit, errors)).mean(axis=1)
     return np.array([raw, raw - excess])
@@ -211,9 +196,7 @@ def cv_glm(data: Any, fit: Fit, cost: Cost | None = None, K: int | None = None) 
     fit = _fit_to(data, fit, "cv_glm")
     check_finished(fit, "cv_glm")
     if not (cost is None or callable(cost)):
-        raise GlmpyError(
-            "cost must be a function cost(y, predicted). Give the number of folds by name: K=10."
-        )
+        raise GlmpyError("cost must be a function cost(y, predicted). Give the number of folds by name: K=10.")
     sample = fit.local("cv_glm")
     folds, K = _folds(sample.frame.count, K)
     labelled = pd.Series(folds, sample.frame.labels(sample.frame.rows))
@@ -238,10 +221,7 @@ def cv_glm(data: Any, fit: Fit, cost: Cost | None = None, K: int | None = None) 
             raw += share * float(cost(y[out], predicted[out]))
             adjustment -= share * float(cost(y, predicted))
     if troubled:
-        warn(
-            f"{troubled} of {K} training folds have no finite optimum, so they predict extremes.",
-            ConvergenceWarning,
-        )
+        warn(f"{troubled} of {K} training folds have no finite optimum, so they predict extremes.", ConvergenceWarning)
     return CrossValidation(K, np.array([raw, raw + adjustment]), labelled)
 
 
@@ -300,14 +280,10 @@ def cv_ridge(data: Any, fit: Fit, lambdas: Any = None, cost: Cost | None = None,
     """
     fit = _fit_to(data, fit, "cv_ridge")
     if fit.call.kind == "glm_nb" or fit.solution.method == "firth":
-        raise GlmpyError(
-            "cv_ridge takes a fit from lm or glm. For counts, use family=negative_binomial(theta)."
-        )
+        raise GlmpyError("cv_ridge takes a fit from lm or glm. For counts, use family=negative_binomial(theta).")
     fit = update(replace(fit, call=replace(fit.call, kind="glm")), penalty=ridge(1), method=None, maxit=None)
     grid = (
-        _grid(fit)
-        if lambdas is None
-        else np.unique([number(x, "A penalty", -1e-300) for x in np.ravel(lambdas)])[::-1]
+        _grid(fit) if lambdas is None else np.unique([number(x, "A penalty", -1e-300) for x in np.ravel(lambdas)])[::-1]
     )
     sample, intercept = fit.local("cv_ridge"), fit.schema.terms.intercept
     y, (folds, K) = (
@@ -318,9 +294,7 @@ def cv_ridge(data: Any, fit: Fit, lambdas: Any = None, cost: Cost | None = None,
     def path(problem: Problem) -> Array:
         coefs: list[Any] = [None]
         for lam in grid:
-            coefs.append(
-                irls(replace(problem, ridge=ridge(lam).at(problem.width, intercept)), coefs[-1]).coef
-            )
+            coefs.append(irls(replace(problem, ridge=ridge(lam).at(problem.width, intercept)), coefs[-1]).coef)
         return np.array(coefs[1:])
 
     shares, costs = np.bincount(folds, minlength=K) / len(y), np.zeros((K, len(grid)))
@@ -332,6 +306,4 @@ def cv_ridge(data: Any, fit: Fit, lambdas: Any = None, cost: Cost | None = None,
     error, index = shares @ costs, pd.Index(grid, name="lam")
     errors = pd.DataFrame({"error": error, "se": np.sqrt(shares @ (costs - error) ** 2 / (K - 1))}, index)
     best = float(errors["error"].idxmin())
-    return RidgePath(
-        best, update(fit, penalty=ridge(best)), errors, pd.DataFrame(path(fit.problem), index, fit.names)
-    )
+    return RidgePath(best, update(fit, penalty=ridge(best)), errors, pd.DataFrame(path(fit.problem), index, fit.names))

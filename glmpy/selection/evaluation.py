@@ -59,9 +59,7 @@ def train_test_split(
         raise GlmpyError("For a Dask table, use its own data.random_split([0.75, 0.25]).")
     rows, share = table.size, number(test_size, "test_size", above=0)
     if not 0 < (kept := rows - round(share * rows if share < 1 else share)) < rows:
-        raise GlmpyError(
-            f"test_size={test_size} leaves a part of the {rows} rows empty. Give a share such as 0.25."
-        )
+        raise GlmpyError(f"test_size={test_size} leaves a part of the {rows} rows empty. Give a share such as 0.25.")
     strata = np.zeros(rows, dtype=int)
     if stratify is not None:
         if isinstance(stratify, str) and table.find(stratify) is None:
@@ -85,10 +83,7 @@ def train_test_split(
             return data.filter(keep)
         if isinstance(data, pd.DataFrame):
             return data[keep]
-        return {
-            key: (c if hasattr(c, "shape") else np.array(c, dtype=object))[keep]
-            for key, c in table.data.items()
-        }
+        return {key: (c if hasattr(c, "shape") else np.array(c, dtype=object))[keep] for key, c in table.data.items()}
 
     return part(train), part(~train)
 
@@ -105,12 +100,7 @@ def _rows(fit: Fit, data: Any, trials: bool) -> Rows:
     }
     weights = spec.weights if trials and spec.weights and spec.weights.value != "(weights)" else None
     spec = replace(
-        spec,
-        terms=replace(spec.terms, variables=used),
-        weights=weights,
-        subset=None,
-        na_action="omit",
-        also=(),
+        spec, terms=replace(spec.terms, variables=used), weights=weights, subset=None, na_action="omit", also=()
     )
     encoding: Encoding = replace(fit.encoding, spec=spec)
     table = Table(data)
@@ -145,9 +135,7 @@ def _loss(family: Family, eta_of: Any, loss: Any, threshold: float, block: Block
 def _scorer(fit: Fit, data: Any, needs_classes: str | None) -> Callable[[Block], Array]:
     if needs_classes and fit.family.variance.high != 1:
         raise GlmpyError(f"{needs_classes} needs a binomial fit, and this one is {fit.family.name}.")
-    return partial(
-        _predicted, fit.family, fit.solution.coef, None if data is None else fit.solution.triangle.null
-    )
+    return partial(_predicted, fit.family, fit.solution.coef, None if data is None else fit.solution.triangle.null)
 
 
 def _outcomes(fit: Fit, data: Any, needs_classes: str | None) -> Array:
@@ -200,15 +188,11 @@ def _classified(first: Any, second: Any, verb: str) -> tuple[Array, list[Any]]:
     response, scores = (
         as_value(first),
         as_value(
-            by_label(
-                "the scores", second, getattr(first, "index", None) if isinstance(first, pd.Series) else None
-            )
+            by_label("the scores", second, getattr(first, "index", None) if isinstance(first, pd.Series) else None)
         ),
     )
     if second is None or size(response) != size(scores):
-        raise GlmpyError(
-            f"Call {verb}(fit, data), or {verb}(response, scores) with one score for each response."
-        )
+        raise GlmpyError(f"Call {verb}(fit, data), or {verb}(response, scores) with one score for each response.")
     known = np.flatnonzero(~(missing(response) | missing(scores)))
     classes = Variable.of(name("response"), survey(response, known), len(known))
     y = classes.encode(response, known).ravel()[known]
@@ -287,9 +271,5 @@ def roc(fit: Any, data: Any = None) -> Roc:
     hits, alarms = (np.append(0, np.cumsum((w * side)[order])[last]) for side in (y, 1 - y))
     if not (hits[-1] and alarms[-1]):
         raise GlmpyError("roc needs both classes, and these rows have only one.")
-    curve = {
-        "threshold": np.append(np.inf, score[order][last]),
-        "fpr": alarms / alarms[-1],
-        "tpr": hits / hits[-1],
-    }
+    curve = {"threshold": np.append(np.inf, score[order][last]), "fpr": alarms / alarms[-1], "tpr": hits / hits[-1]}
     return Roc(pd.DataFrame(curve), float(np.trapezoid(curve["tpr"], curve["fpr"])))

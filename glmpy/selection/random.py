@@ -75,7 +75,7 @@ def runif(n: int, min: Any = 0, max: Any = 1) -> Array:
     low, high = _recycled(n, min=min, max=max)
     if (high < low).any():
         raise GlmpyError("max must not be below min.")
-    return low + (high - low) * _scattered(STREAM.uniform(np.count_nonzero(high > low)), high > low)
+    return low + (high - low) * _scattered(STREAM.uniform(int((high > low).sum())), high > low)
 
 
 def rnorm(n: int, mean: Any = 0, sd: Any = 1) -> Array:
@@ -95,7 +95,7 @@ def rnorm(n: int, mean: Any = 0, sd: Any = 1) -> Array:
     centre, spread = _recycled(n, mean=mean, sd=sd)
     if (spread < 0).any():
         raise GlmpyError("sd must not be negative.")
-    coarse, fine = STREAM.uniform(2 * np.count_nonzero(spread)).reshape(-1, 2).T
+    coarse, fine = STREAM.uniform(2 * int((spread > 0).sum())).reshape(-1, 2).T
     return centre + spread * _scattered(ndtri((np.floor(coarse * 2**27) + fine) / 2**27), spread > 0)
 
 
@@ -197,23 +197,15 @@ def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = N
     [8, 3, 6, 0]
     """
     if isinstance(x, pd.DataFrame) or not (isinstance(x, Real) or pd.api.types.is_list_like(x)):
-        raise GlmpyError(
-            "x must be a number or a sequence. To sample rows, use data.iloc[sample(len(data), k)]."
-        )
+        raise GlmpyError("x must be a number or a sequence. To sample rows, use data.iloc[sample(len(data), k)].")
     n = count(x, "x", 0, 2**46) if isinstance(x, Real) else len(x)
-    size = (
-        n
-        if size is None
-        else count(float(size) // 1 if isinstance(size, Real) else size, "size", 0, MAX_DRAWS)
-    )
+    size = n if size is None else count(float(size) // 1 if isinstance(size, Real) else size, "size", 0, MAX_DRAWS)
     if size > n and not (replace and n):
         raise GlmpyError(f"A sample of {size} from {n} needs replace=True, and something to draw from.")
     if prob is not None:
         chosen = _weighted(n, size, replace, prob)
     else:
-        chosen = (STREAM.with_replacement if replace else STREAM.without_replacement)(n, size).astype(
-            np.int64
-        )
+        chosen = (STREAM.with_replacement if replace else STREAM.without_replacement)(n, size).astype(np.int64)
     if isinstance(x, Real):
         return chosen
     return x.iloc[chosen] if isinstance(x, pd.Series) else np.asarray(x)[chosen]

@@ -28,9 +28,7 @@ def positive_rows(fit: Fit) -> Index | slice:
     """Which of the fitted rows the solvers see."""
     if not fit.encoding.weightless:
         return slice(None)
-    return np.flatnonzero(
-        fit.local("Resampling").collect(lambda block: block.weighted(np.ones(len(block.y))))
-    )
+    return np.flatnonzero(fit.local("Resampling").collect(lambda block: block.weighted(np.ones(len(block.y)))))
 
 
 def refits(

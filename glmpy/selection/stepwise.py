@@ -31,9 +31,7 @@ def _bounds(fit: Fit, scope: Any) -> tuple[Terms, Terms]:
     lower, upper = scope_terms(fit, given.get("lower", "~ 1")), scope_terms(fit, given.get("upper", "~ 1"))
     own = set(map(frozenset, fit.schema.terms.terms))
     if absent := [":".join(term) for term in lower.terms if frozenset(term) not in own]:
-        raise GlmpyError(
-            f"The lower scope has {listing(absent)}, which the model lacks. Start from a model with it."
-        )
+        raise GlmpyError(f"The lower scope has {listing(absent)}, which the model lacks. Start from a model with it.")
     return lower, upper
 
 
@@ -87,25 +85,17 @@ def step(
     """
     check_classical(fit, "step")
     check_criterion(scale, k)
-    way = choose(
-        direction or ("backward" if scope is None else "both"), ("both", "backward", "forward"), "direction"
-    )
+    way = choose(direction or ("backward" if scope is None else "both"), ("both", "backward", "forward"), "direction")
     (lower, upper), test = _bounds(fit, scope), choose_test(test)
     variables = scope_again(fit, caller_variables(env), data)
-    if way != "backward" and (
-        new := [n for key, n in upper.variables.items() if key not in fit.encoding.spec.nodes]
-    ):
+    if way != "backward" and (new := [n for key, n in upper.variables.items() if key not in fit.encoding.spec.nodes]):
         rows = same_rows(fit, fit.schema.terms, variables, new).encoding.size
         if rows != fit.encoding.size:
-            warn(
-                f"The scope has missing values, so every model uses the {rows} of {fit.encoding.size} complete rows."
-            )
+            warn(f"The scope has missing values, so every model uses the {rows} of {fit.encoding.size} complete rows.")
             fit = refit(fit, fit.schema.terms, variables, new)
     aic = extractAIC(fit, scale, k)[1]
     if not np.isfinite(aic):
-        cause = (
-            "it fits perfectly" if aic < 0 else f"the {fit.family.name} family gives these data no likelihood"
-        )
+        cause = "it fits perfectly" if aic < 0 else f"the {fit.family.name} family gives these data no likelihood"
         raise GlmpyError(f"step needs a finite AIC, but {cause}. Use drop1 with an F test.")
     path = [("", fit.df_residual, fit.deviance, aic)]
     if trace:
@@ -134,17 +124,13 @@ def step(
             if not best:
                 break
             sign, term = moves[best - 1]
-            chosen = (
-                [other for other in terms.terms if other != term] if sign == "-" else [*terms.terms, term]
-            )
+            chosen = [other for other in terms.terms if other != term] if sign == "-" else [*terms.terms, term]
             after = refit(fit, expand(expand(terms.text(chosen, upper.variables)).text()), variables)
             fit, before, aic = after, aic, extractAIC(after, scale, k)[1]
             path.append((f"{sign} {':'.join(term)}", fit.df_residual, fit.deviance, aic))
             if trace:
                 _announce("\nStep:", fit, aic)
-            if (
-                aic >= before + 1e-7
-            ):  # the table held the dispersion fixed, and the refit did not: R stops here
+            if aic >= before + 1e-7:  # the table held the dispersion fixed, and the refit did not: R stops here
                 break
             advance()
     taken = pd.DataFrame(path, columns=["Step", "Resid. Df", "Resid. Dev", "AIC"])

@@ -22,10 +22,7 @@ class Stream:
         for _ in range(51 + 624):
             state.append(value := (69069 * value + 1) % 2**32)
         self.bits = np.random.MT19937(0)
-        self.bits.state = {
-            "bit_generator": "MT19937",
-            "state": {"key": np.array(state[51:], np.uint32), "pos": 624},
-        }
+        self.bits.state = {"bit_generator": "MT19937", "state": {"key": np.array(state[51:], np.uint32), "pos": 624}}
         self.ahead = np.empty(0, dtype=np.int64)
 
     def _peek(self, size: int) -> Index:
@@ -55,9 +52,7 @@ class Stream:
         while size:
             # A run must end before the number of bits changes.
             most = min(size, below - (1 << (below - 1).bit_length() >> 1)) if shrinking else size
-            values, words = self._candidates(
-                below, min(2 * most + 8, _CHUNK, below // 4 + 8 if shrinking else _CHUNK)
-            )
+            values, words = self._candidates(below, min(2 * most + 8, _CHUNK, below // 4 + 8 if shrinking else _CHUNK))
             accepted = values < below
             while shrinking:  # each bound depends on earlier verdicts: iterate until they agree
                 again = values < below - (np.cumsum(accepted) - accepted)

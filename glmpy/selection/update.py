@@ -22,12 +22,7 @@ _ARGUMENTS = {
 
 
 def update(
-    fit: F,
-    formula: str | None = None,
-    data: Any = None,
-    *,
-    env: Mapping[str, Any] | None = None,
-    **changes: Any,
+    fit: F, formula: str | None = None, data: Any = None, *, env: Mapping[str, Any] | None = None, **changes: Any
 ) -> F:
     """Fit again with another formula or other arguments. As in R, the rows are chosen anew.
 
@@ -54,9 +49,7 @@ def update(
     """
     call, variables = fit.call, caller_variables(env)
     for key in changes.keys() - set(allowed := _ARGUMENTS[call.kind]):
-        raise GlmpyError(
-            f"{call.kind} has no argument '{key}'.{suggest(key, allowed)} It has {listing(allowed, 20)}."
-        )
+        raise GlmpyError(f"{call.kind} has no argument '{key}'.{suggest(key, allowed)} It has {listing(allowed, 20)}.")
     if formula is not None:
         call = with_terms(call, revise(fit.schema.terms, formula))
     elif data is None:

@@ -29,9 +29,7 @@ def _augmented(family: Family, point: Point, whitener: Array, block: Block) -> B
 def firth(problem: Problem, start: Array | None = None, free: Index | None = None) -> Solution:
     """Maximise the penalised likelihood, over the ``free`` coefficients if some are held at ``start``."""
     if problem.family.name != "binomial" or problem.family.link.name != "logit":
-        raise GlmpyError(
-            f'method="firth" is for family="binomial" with the logit link, not {problem.family!r}.'
-        )
+        raise GlmpyError(f'method="firth" is for family="binomial" with the logit link, not {problem.family!r}.')
     plain, coef = replace(problem, ridge=None), np.zeros(problem.width) if start is None else start
     history, triangle, moved = [], None, np.inf
     with serial_blas, np.errstate(all="ignore"):
@@ -53,7 +51,7 @@ def firth(problem: Problem, start: Array | None = None, free: Index | None = Non
                 better[free] = last.coef
             moved, coef = float(np.sum((triangle.R @ (better - coef)[triangle.kept]) ** 2)), better
         # As in logistf, the covariance is that of the augmented rows.
-        covariance = last.triangle if free is None else triangle
+        covariance = last.triangle if free is None else needed(triangle)
     return Solution(
         coef,
         here.deviance,

@@ -63,10 +63,7 @@ def gd(learning_rate: float | None = None, standardize: bool = True) -> Descent:
 
 
 def sgd(
-    learning_rate: float | None = None,
-    batch_size: int | None = None,
-    shuffle: bool = True,
-    standardize: bool = True,
+    learning_rate: float | None = None, batch_size: int | None = None, shuffle: bool = True, standardize: bool = True
 ) -> Descent:
     """Stochastic gradient descent, for ``glm(method=...)``. One iteration is one pass over the rows.
 
@@ -106,18 +103,14 @@ def _metric(problem: Problem, method: Descent, triangle: Triangle, intercept: bo
     return T[:, triangle.kept]
 
 
-def _first_state(
-    problem: Problem, method: Descent, start: Array | None, flat: Array, intercept: bool
-) -> State:
+def _first_state(problem: Problem, method: Descent, start: Array | None, flat: Array, intercept: bool) -> State:
     def starts() -> Iterator[Array]:
         if start is not None:
             yield start
         if method.learning_rate is not None or not method.standardize:
             yield (zero := np.zeros(problem.width))
             if intercept:
-                yield np.concatenate(
-                    [irls(replace(problem, maxit=None).restrict(np.arange(1))).coef, zero[1:]]
-                )
+                yield np.concatenate([irls(replace(problem, maxit=None).restrict(np.arange(1))).coef, zero[1:]])
         yield flat
 
     for coef in starts():
@@ -147,13 +140,8 @@ def _epoch(problem: Problem, here: State, step: Array, size: int, corrected: boo
     whole = here.score + (ridge.pull(anchor) if ridge else 0) if corrected else 0
     for batch, complete in _batches(problem.rows.blocks, size, rng):
         batch = batch.with_matrix(X := batch.X.packed())
-        slope = problem.family.terms(
-            batch.y, batch.predictor(np.array([coef, anchor]) if corrected else coef)
-        ).score
-        score, rows = (
-            score + X.against(batch.weighted(slope[0] - slope[1] if corrected else slope)),
-            rows + X.size,
-        )
+        slope = problem.family.terms(batch.y, batch.predictor(np.array([coef, anchor]) if corrected else coef)).score
+        score, rows = (score + X.against(batch.weighted(slope[0] - slope[1] if corrected else slope)), rows + X.size)
         if complete:
             coef = coef + step @ (score + rows / problem.size * (whole - (ridge.pull(coef) if ridge else 0)))
             score, rows = np.zeros(problem.width), 0
@@ -171,9 +159,7 @@ class _Stepper:
         self.rate = method.learning_rate or 0.5
         if self.auto and method.name == "sgd":
             # In an epoch the steps add up to several Newton steps, as far as the batches' noise allows.
-            self.rate = self.most = min(
-                8, problem.size / (2 * self.batch), problem.size / (3 * problem.width)
-            )
+            self.rate = self.most = min(8, problem.size / (2 * self.batch), problem.size / (3 * problem.width))
 
     def step(self, here: State, T: Array) -> State | None:
         """The next state, or None if no step lowers the cost."""
@@ -200,27 +186,19 @@ class _Stepper:
         return None
 
 
-def descend(
-    problem: Problem, method: Descent, start: Array | None, seed: int | None, intercept: bool
-) -> Solution:
+def descend(problem: Problem, method: Descent, start: Array | None, seed: int | None, intercept: bool) -> Solution:
     """Descend until what Newton's method could still gain is negligible."""
     if method.name == "sgd" and not isinstance(problem.rows, LocalRows):
-        raise GlmpyError(
-            'sgd takes rows one after another, which a Dask table does not suit. Use method="gd".'
-        )
+        raise GlmpyError('sgd takes rows one after another, which a Dask table does not suit. Use method="gd".')
     with serial_blas, np.errstate(all="ignore"):
         return _descend(problem, method, start, seed, intercept)
 
 
-def _descend(
-    problem: Problem, method: Descent, start: Array | None, seed: int | None, intercept: bool
-) -> Solution:
+def _descend(problem: Problem, method: Descent, start: Array | None, seed: int | None, intercept: bool) -> Solution:
     level = visit(problem, flat_start(problem))
     triangle = needed(factorise(problem, level))
     here = _first_state(problem, method, start, triangle.solve(level.score), intercept)
-    if (
-        start is not None and triangle.null is not None
-    ):  # move the start's aliased part onto the other columns
+    if start is not None and triangle.null is not None:  # move the start's aliased part onto the other columns
         folded = triangle.whitener @ (triangle.root() @ here.point.coef)
         here = visit(problem, Point(folded), system=False)
     T, stepper = _metric(problem, method, triangle, intercept), _Stepper(problem, method, seed)
@@ -232,7 +210,7 @@ def _descend(
             if stepper.auto and (here.gram or len(history) % _REFRESH == 0):
                 triangle = factorise(problem, here, triangle) or triangle
                 T = _metric(problem, method, triangle, intercept)
-            if problem.negligible(here.score @ triangle.solve(here.score), here.cost, epsilon):
+            if problem.negligible(float(here.score @ triangle.solve(here.score)), here.cost, epsilon):
                 break
             if (there := stepper.step(here, T)) is None:
                 break
@@ -240,10 +218,7 @@ def _descend(
             history.append((len(history), here.cost / 2, here.point.coef))
             # A few steps that a student checks by hand may overshoot; a long run may not.
             allowed = np.inf if len(history) <= 10 else 1 if len(history) > limit else 1e6
-            if (
-                not (math.isfinite(here.cost) and history[-1][1] <= allowed * (history[0][1] or np.nan))
-                and here.cost
-            ):
+            if not (math.isfinite(here.cost) and history[-1][1] <= allowed * (history[0][1] or np.nan)) and here.cost:
                 raise GlmpyError(
                     f"{method.name} diverges with learning_rate={method.learning_rate:g}: the cost went from "
                     f"{history[0][1]:.4g} to {history[-1][1]:.4g} in {len(history) - 1} iteration(s). "
@@ -256,6 +231,4 @@ def _descend(
     found = Solution(here.point.coef, here.deviance, triangle, here.point, len(history) - 1, done, history)
     near = problem.negligible(gain, here.cost + 1e-2 * problem.scale, 1e-6)
     signs = find_separation(problem, found, step, gain) if near else None
-    return replace(
-        found, converged=done and signs is None, separation=signs, method=method.name, ridge=problem.ridge
-    )
+    return replace(found, converged=done and signs is None, separation=signs, method=method.name, ridge=problem.ridge)

@@ -50,9 +50,7 @@ def _iterate(problem: Problem, point: Point, guarded: bool, like: Triangle | Non
     triangle, done, step, size, solved_at = like, False, point.coef, 1.0, point
     with progress("Fitting") as advance:
         while math.isfinite(here.cost) and not done and len(history) < limit:
-            if (
-                fresh := factorise(problem, here, triangle) if triangle else _first_triangle(problem, here)
-            ) is None:
+            if (fresh := factorise(problem, here, triangle) if triangle else _first_triangle(problem, here)) is None:
                 break
             triangle, solved_at, feasible = fresh, here.point, not here.point.blend
             step = triangle.solve(here.score)
@@ -64,9 +62,7 @@ def _iterate(problem: Problem, point: Point, guarded: bool, like: Triangle | Non
                 last = feasible and gain < epsilon * (abs(here.cost) + 0.1)
             for size in _step_sizes(guarded, feasible):
                 # The pass that only confirms convergence needs no cross-product.
-                there = visit(
-                    problem, here.point.moved(step, size), not last, guarded, step if last else None
-                )
+                there = visit(problem, here.point.moved(step, size), not last, guarded, step if last else None)
                 enough = not (guarded and feasible) or _decreased(problem, here, there, size * gain)
                 if math.isfinite(there.cost) and enough:
                     break
@@ -83,11 +79,7 @@ def _iterate(problem: Problem, point: Point, guarded: bool, like: Triangle | Non
     ahead = triangle.solve(here.score)
     solution = Solution(here.point.coef, here.deviance, triangle, solved_at, len(history), done, history)
     return Path(
-        solution,
-        here.cost,
-        float(ahead @ here.score),
-        ahead,
-        math.inf if size < 1 and not guarded else drift or 0,
+        solution, here.cost, float(ahead @ here.score), ahead, math.inf if size < 1 and not guarded else drift or 0
     )
 
 
@@ -155,7 +147,7 @@ def _on_boundary(family: Family, coef: Array, mean: float, block: Block) -> Larg
     for edge in (family.variance.low, family.variance.high):
         if math.isfinite(edge) and np.isfinite(family.link.link(np.float64(edge))):
             near |= np.abs(mu - edge) < 1e-6 * (abs(mean - edge) or 1)
-    return Largest(near.any())
+    return Largest(bool(near.any()))
 
 
 def _scattered(problem: Problem, around: Solution) -> Iterator[Point]:
@@ -204,9 +196,7 @@ def _solve(problem: Problem, start: Array | None) -> Solution:
     if not problem.width:
         state = visit(problem, Point(np.zeros(0)))
         if math.isfinite(state.cost):
-            return Solution(
-                state.point.coef, state.deviance, needed(factorise(problem, state)), state.point, 0, True
-            )
+            return Solution(state.point.coef, state.deviance, needed(factorise(problem, state)), state.point, 0, True)
     elif problem.family.is_least_squares and problem.ridge is None:
         return least_squares(problem)
     epsilon = max(problem.epsilon or 0, 1e-8)
@@ -224,9 +214,7 @@ def _solve(problem: Problem, start: Array | None) -> Solution:
         if settled and problem.negligible(plain.gain, plain.cost, epsilon):
             return found
         if convex and not problem.family.has_boundary:
-            yardstick = plain.cost + 1e-2 * problem.scale * (
-                plain.cost < 1e-6
-            )  # a complete separation leaves none
+            yardstick = plain.cost + 1e-2 * problem.scale * (plain.cost < 1e-6)  # a complete separation leaves none
             near = problem.negligible(plain.gain, yardstick, 1e-7)
             if near and (signs := find_separation(problem, found, plain.step, plain.gain)) is not None:
                 return replace(found, converged=False, separation=signs)
@@ -247,17 +235,11 @@ def _conclude(problem: Problem, best: Path, plain: Path | None, epsilon: float) 
     boundary = problem.family.has_boundary and bool(
         problem.rows.reduce(partial(_on_boundary, problem.family, found.coef, problem.moments[1])).value
     )
-    confirmed = (
-        plain
-        and plain.solution.converged
-        and problem.negligible(plain.cost - end.cost, end.cost, 10 * epsilon)
-    )
+    confirmed = plain and plain.solution.converged and problem.negligible(plain.cost - end.cost, end.cost, 10 * epsilon)
     if plain and confirmed and converged and not boundary:
         return plain.solution  # R was right after all: keep its digits
     triangle = factorise(problem, end, found.triangle) or found.triangle
-    found = replace(
-        found, deviance=end.deviance, triangle=triangle, weighted_at=end.point, ridge=problem.ridge
-    )
+    found = replace(found, deviance=end.deviance, triangle=triangle, weighted_at=end.point, ridge=problem.ridge)
     return replace(found, converged=converged, separation=signs, boundary=boundary)
 
 

@@ -41,7 +41,7 @@ def _exact_score(coef: Array, block: Block) -> tuple[float, list[Array]]:
     """The deviance, and pieces whose sum is X'Wr, from residuals in double-double."""
     targets = [block.y] if block.offset is None else [block.y, -block.offset]
     factors = np.concatenate([-coef, np.ones(len(targets))])[:, None]
-    deviance, pieces = 0.0, []
+    deviance, pieces = 0.0, list[Array]()
     for run, piece in block.X.packed().pieces(64 * len(factors)):
         X = piece.dense()
         high, low = _sum(*_product(np.vstack([X, *(t[run] for t in targets)]), factors), axis=0)
@@ -75,11 +75,7 @@ def least_squares(problem: Problem) -> Solution:
             exact = True  # a nearly perfect fit, whose residuals are lost to rounding
         elif exact and (np.abs(step) > 1e-9 * np.abs(coef)).any() and (gain > 1e-60 * first.deviance):
             continue
-        elif (
-            gain <= 1e-6 * deviance
-            or (before == coef).all()
-            or (not exact and gain <= 1e-28 * first.deviance)
-        ):
+        elif gain <= 1e-6 * deviance or (before == coef).all() or (not exact and gain <= 1e-28 * first.deviance):
             break
     deviance = max(deviance - gain, 0.0)
     needed(triangle if math.isfinite(deviance) else None)

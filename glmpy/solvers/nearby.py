@@ -56,9 +56,7 @@ def _costs(family: Family, coefs: Array, block: Block, counts: Array | None = No
     return costs, scores
 
 
-def _advance(
-    evaluate: Callable[[Array, Index], Any], coef: Array, inverse: Array, share: float
-) -> tuple[Array, Array]:
+def _advance(evaluate: Callable[[Array, Index], Any], coef: Array, inverse: Array, share: float) -> tuple[Array, Array]:
     """The coefficients and deviances, which are NaN for a problem that did not finish."""
     coef, inverse, size = coef.copy(), inverse.copy(), np.ones(len(coef))
     cost, score = evaluate(coef, np.arange(len(coef)))
@@ -158,9 +156,7 @@ def _shares(problem: Problem, counts: Array) -> list[tuple[Block, Array]]:
     """Each block, with its columns of a table that has one for each row."""
     assert isinstance(problem.rows, LocalRows)
     blocks = problem.rows.blocks
-    return list(
-        zip(blocks, np.split(counts, np.cumsum([len(block.y) for block in blocks[:-1]], dtype=int), axis=-1))
-    )
+    return list(zip(blocks, np.split(counts, np.cumsum([len(block.y) for block in blocks[:-1]], dtype=int), axis=-1)))
 
 
 def reweighted(problem: Problem, counts: Array) -> Problem:
@@ -189,9 +185,7 @@ def resampled(problem: Problem, parent: Solution, counts: Array, safe: Mask) -> 
         shares = _shares(problem, counts[which])
 
         def evaluate(coefs: Array, active: Index) -> Any:
-            parts = list(
-                on_threads(lambda share: _costs(problem.family, coefs, share[0], share[1][active]), shares)
-            )
+            parts = list(on_threads(lambda share: _costs(problem.family, coefs, share[0], share[1][active]), shares))
             return sum(cost for cost, _ in parts), sum(score for _, score in parts)
 
         starts, inverses = np.tile(parent.coef, (len(which), 1)), np.tile(inverse, (len(which), 1, 1))

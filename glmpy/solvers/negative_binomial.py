@@ -25,9 +25,7 @@ def _derivatives(link: Link, coef: Array, theta: float, block: Block) -> Array:
     weight = np.bincount(position, block.w)
     gap = (mu - y) / (theta + mu)
     slope = weight @ (digamma(theta + counts) - digamma(theta)) + block.total(gap - np.log1p(mu / theta))
-    bend = weight @ (zeta(2, theta) - zeta(2, theta + counts)) + block.total(
-        (gap - mu / theta) / (theta + mu)
-    )
+    bend = weight @ (zeta(2, theta) - zeta(2, theta + counts)) + block.total((gap - mu / theta) / (theta + mu))
     return np.array([slope, bend])
 
 

@@ -39,9 +39,7 @@ def _weigh(family: Family, point: Point, observed: bool, block: Block) -> Any:
     return _weights(family, observed, block, eta, family.terms(block.y, eta))
 
 
-def _visit(
-    family: Family, point: Point, system: bool, observed: bool, step: Array | None, block: Block
-) -> Any:
+def _visit(family: Family, point: Point, system: bool, observed: bool, step: Array | None, block: Block) -> Any:
     X = block.X.packed()
     if gathered := X is not block.X:
         block = block.with_matrix(X)
@@ -60,7 +58,7 @@ def _visit(
     deviance, gradient = deviance_of(block, terms.loss), X.against(block.weighted(score))
     weights = _weights(family, observed, block, eta, terms) if system else None
     del eta, gap, terms, score  # they would add to the peak of memory
-    return deviance, gradient, X.gram(weights, gathered) if system else None, drift
+    return deviance, gradient, None if weights is None else X.gram(weights, gathered), drift
 
 
 def visit(
@@ -68,18 +66,14 @@ def visit(
 ) -> State:
     """Evaluate a point. With ``step``, also find the largest relative change that it made in a mean."""
     observed = observed and not point.blend
-    deviance, score, gram, drift = problem.rows.reduce(
-        partial(_visit, problem.family, point, system, observed, step)
-    )
+    deviance, score, gram, drift = problem.rows.reduce(partial(_visit, problem.family, point, system, observed, step))
     cost = deviance = float(deviance)
     if problem.ridge is not None:
         cost, score = cost + problem.ridge.value(point.coef), score - problem.ridge.pull(point.coef)
     return State(point, deviance, cost, score, gram, drift and float(drift.value), observed)
 
 
-def factorise(
-    problem: Problem, state: State, like: Triangle | None = None, **options: float
-) -> Triangle | None:
+def factorise(problem: Problem, state: State, like: Triangle | None = None, **options: float) -> Triangle | None:
     """The triangle of the system at a state."""
     gram = state.gram or visit(problem, state.point, observed=state.observed).gram
     assert gram is not None

@@ -26,11 +26,7 @@ class Penalty:
     def __repr__(self) -> str:
         if self.lam is not None:
             return f"ridge({format_number(self.lam)})"
-        given = {
-            "variance": self.variance,
-            "mean": self.mean,
-            "dispersion": self.dispersion and (self.dispersion,),
-        }
+        given = {"variance": self.variance, "mean": self.mean, "dispersion": self.dispersion and (self.dispersion,)}
         texts = {key: ", ".join(map(format_number, values)) for key, values in given.items() if values}
         return f"normal_prior({', '.join(f'{k} = c({t})' if ',' in t else f'{k} = {t}' for k, t in texts.items())})"
 
@@ -38,9 +34,7 @@ class Penalty:
         """The strength and centre for each coefficient."""
         slopes = width - intercept
         if {len(self.variance), len(self.mean)} - {0, 1, slopes}:
-            raise GlmpyError(
-                f"A prior needs one variance and one mean, or one for each of the {slopes} slopes."
-            )
+            raise GlmpyError(f"A prior needs one variance and one mean, or one for each of the {slopes} slopes.")
         strength, centre = np.zeros(width), np.zeros(width)
         strength[intercept:] = dispersion / np.array(self.variance) if self.lam is None else self.lam
         centre[intercept:] = self.mean
@@ -87,9 +81,7 @@ def normal_prior(variance: Any, mean: Any = 0, dispersion: float | None = None) 
     """
     variances = tuple(number(v, "variance", above=0) for v in np.ravel(variance).tolist())
     means = tuple(number(m, "mean") for m in np.ravel(mean).tolist())
-    return Penalty(
-        None, variances, means, None if dispersion is None else number(dispersion, "dispersion", above=0)
-    )
+    return Penalty(None, variances, means, None if dispersion is None else number(dispersion, "dispersion", above=0))
 
 
 def penalised(

@@ -117,9 +117,7 @@ class Problem:
             fixed = fixed.copy()
             fixed[free] = 0
         ridge = self.ridge and Ridge(self.ridge.strength[free], self.ridge.centre[free])
-        return replace(
-            self, rows=self.rows.map(partial(_restrict, free, fixed)), width=len(free), ridge=ridge
-        )
+        return replace(self, rows=self.rows.map(partial(_restrict, free, fixed)), width=len(free), ridge=ridge)
 
 
 @dataclass(frozen=True)

@@ -31,10 +31,7 @@ class _Candidates(NamedTuple):
         """Which rows are candidates, and the side of the linear predictor on which each response lies."""
         X, limit = block.X.packed(), self.family.link.link(block.y)
         loss = self.family.terms(block.y, block.with_matrix(X).predictor(self.coef)).loss
-        chosen, side = (
-            np.isinf(limit) & ((block.weighted(loss) <= self.threshold) | (loss <= 1e-8)),
-            np.sign(limit),
-        )
+        chosen, side = (np.isinf(limit) & ((block.weighted(loss) <= self.threshold) | (loss <= 1e-8)), np.sign(limit))
         for direction in self.failed:
             chosen &= side * X.times(direction) > 1e-6
         return chosen, side
@@ -43,7 +40,7 @@ class _Candidates(NamedTuple):
         """Weights that keep only the rows that are not candidates."""
         return 1.0 - self.find(block)[0]
 
-    def count(self, directions: Array, block: Block) -> Any:
+    def tally(self, directions: Array, block: Block) -> Any:
         """The candidates; how many each direction moves outwards; how many it moves inwards."""
         block = block.with_matrix(block.X.packed())
         chosen, side = self.find(block)
@@ -62,20 +59,18 @@ def find_separation(problem: Problem, solution: Solution, step: Array, gain: flo
     candidates = _Candidates(problem.family, solution.coef, 100 * gain)
     held = np.ones(problem.width)
     held[free] = 0
-    if not problem.rows.reduce(partial(candidates.count, np.zeros((0, problem.width))))[0]:
+    if not problem.rows.reduce(partial(candidates.tally, np.zeros((0, problem.width))))[0]:
         return None
     norms = np.sqrt(problem.rows.reduce(lambda block: block.X.packed().gram(1.0)).full().diagonal())
     norms[norms == 0] = 1
     for _ in range(ROUNDS):
-        rest = weighted_triangle(
-            problem.rows, candidates.others, ridge=held * norms**2 if held.any() else None
-        )
+        rest = weighted_triangle(problem.rows, candidates.others, ridge=held * norms**2 if held.any() else None)
         if rest is None or rest.null is None:
             return None
         basis = np.linalg.qr(rest.null * norms[:, None])[0]
         guesses = np.array([solution.coef, 20 * step, solution.coef + 200 * step]) * norms
         directions = guesses @ basis @ basis.T / norms
-        total, outwards, inwards = problem.rows.reduce(partial(candidates.count, directions))
+        total, outwards, inwards = problem.rows.reduce(partial(candidates.tally, directions))
         best = np.lexsort((-outwards, inwards + total * (outwards == 0)))[0]
         if outwards[best] == total:
             loose = np.linalg.norm(basis, axis=1) > 1e-7

@@ -28,10 +28,7 @@ GENERALISED = [
         "glm(cbind(r, m - r) ~ x + g, binomial('probit'), d, weights = k)",
         'glm("cbind(r, m - r) ~ x + g", d, binomial("probit"), weights="k")',
     ),
-    (
-        "glm(n ~ x * h + gap, poisson, d, offset = log(w))",
-        'glm("n ~ x * h + gap", d, poisson, offset="log(w)")',
-    ),
+    ("glm(n ~ x * h + gap, poisson, d, offset = log(w))", 'glm("n ~ x * h + gap", d, poisson, offset="log(w)")'),
     ("glm(y ~ x + z + o, Gamma, d)", 'glm("y ~ x + z + o", d, Gamma)'),
     ("glm(c ~ x + g, quasipoisson, d)", 'glm("c ~ x + g", d, quasipoisson)'),
     ("glm(y ~ x + g, gaussian, d, weights = w)", 'glm("y ~ x + g", d, weights="w")'),
@@ -119,10 +116,7 @@ GLM_TABLES = [
 ]
 NUMBERS = [
     ("vcov(fit)", "vcov(fit)"),
-    (
-        "c(AIC(fit), BIC(fit), extractAIC(fit), sigma(fit))",
-        "[AIC(fit), BIC(fit), *extractAIC(fit), sigma(fit)]",
-    ),
+    ("c(AIC(fit), BIC(fit), extractAIC(fit), sigma(fit))", "[AIC(fit), BIC(fit), *extractAIC(fit), sigma(fit)]"),
     *[
         (f"head(residuals(fit, '{kind}'))", f"residuals(fit, '{kind}').head(6)")
         for kind in ("deviance", "pearson", "working", "response", "partial")
@@ -196,9 +190,7 @@ def random_formula(rng, depth=3):
     if not depth or rng.random() < 0.2:
         return rng.choice(["x", "z", "g", "h", "o", "l", "log(w)", "poly(a.b, 2)"])
     left, right = random_formula(rng, depth - 1), random_formula(rng, depth - 1)
-    form = rng.choice(
-        ["{} + {}", "{} + {}", "{} * {}", "{}:{}", "{} / {}", "{} - {}", "{} %in% {}", "({} + {})^2"]
-    )
+    form = rng.choice(["{} + {}", "{} + {}", "{} * {}", "{}:{}", "{} / {}", "{} - {}", "{} %in% {}", "({} + {})^2"])
     return rng.choice(["{}", "({})"]).format(form.format(left, right))
 
 
@@ -214,17 +206,13 @@ def _after(models, verbs, text=False, rtol=1e-6):
     for r_fit, python_fit in models:
         for r, python in verbs:
             yield Case(
-                f"fit <- {r_fit}; " + (f"TEXT(print({r}))" if text else r),
-                f"fit = {python_fit}; {python}",
-                rtol,
+                f"fit <- {r_fit}; " + (f"TEXT(print({r}))" if text else r), f"fit = {python_fit}; {python}", rtol
             )
 
 
 def _seeded(r, python, rtol=1e-6):
     """The next uniform number shows that both used as much of the stream."""
-    return Case(
-        f"set.seed(7); unname(c({r}, runif(1)))", f"set_seed(7); [*np.ravel({python}), *runif(1)]", rtol
-    )
+    return Case(f"set.seed(7); unname(c({r}, runif(1)))", f"set_seed(7); [*np.ravel({python}), *runif(1)]", rtol)
 
 
 def _trace(r, python):
@@ -236,19 +224,14 @@ _BOOT = "set.seed(7); b <- boot(d, function(d, i) coef(glm(n ~ x, poisson, d[i, 
 CASES = [
     *_after(LINEAR + GENERALISED + ODD, TEXTS, text=True),
     *_after(
-        [
-            (f"glm({y} ~ x + h, {f}, d)", f'glm("{y} ~ x + h", d, {f.replace("e.", "e_")})')
-            for y, f in FAMILIES
-        ],
+        [(f"glm({y} ~ x + h, {f}, d)", f'glm("{y} ~ x + h", d, {f.replace("e.", "e_")})') for y, f in FAMILIES],
         TEXTS[1:],
         text=True,
     ),
     *_after(LINEAR + GENERALISED, TABLES, text=True),
     *_after(GENERALISED, GLM_TABLES, text=True),
     # Not with an offset, which R's add1 subtracts from the working residuals too.
-    *_after(
-        GENERALISED[:2], [("add1(fit, ~ . + l, test = 'Rao')", "add1(fit, '~ . + l', test='Rao')")], text=True
-    ),
+    *_after(GENERALISED[:2], [("add1(fit, ~ . + l, test = 'Rao')", "add1(fit, '~ . + l', test='Rao')")], text=True),
     *_after(LINEAR[1:3] + GENERALISED[1:4], NUMBERS),
     *_after(GENERALISED, [("confint(fit)", "confint(fit)")], rtol=5e-3),
     *_after(
@@ -294,8 +277,7 @@ CASES = [
     Case("c(pROC::auc(d$b, round(d$x)))", "roc(d.b, d.x.round()).auc"),
     _trace("step(lm(mpg ~ ., mtcars))", "step(lm('mpg ~ .', dataset('mtcars')))"),
     _trace(
-        "step(glm(b ~ 1, binomial, d), ~ (x + z + g + h)^2)",
-        "step(glm('b ~ 1', d, 'binomial'), '~ (x + z + g + h)^2')",
+        "step(glm(b ~ 1, binomial, d), ~ (x + z + g + h)^2)", "step(glm('b ~ 1', d, 'binomial'), '~ (x + z + g + h)^2')"
     ),
     _trace(
         "step(lm(y ~ x, d), list(lower = ~ x, upper = ~ x * g * z + l), direction = 'forward', k = 1)",
@@ -315,11 +297,7 @@ CASES = [
         "unname(as.matrix(step(lm(mpg ~ ., mtcars), trace = 0)$anova[4:6]))",
         "step(lm('mpg ~ .', dataset('mtcars')), trace=0).path.iloc[:, 3:]",
     ),
-    _seeded(
-        "runif(4, c(0, 2), 2), rnorm(4, 1:2, c(0, 3))",
-        "[*runif(4, [0, 2], 2), *rnorm(4, [1, 2], [0, 3])]",
-        1e-11,
-    ),
+    _seeded("runif(4, c(0, 2), 2), rnorm(4, 1:2, c(0, 3))", "[*runif(4, [0, 2], 2), *rnorm(4, [1, 2], [0, 3])]", 1e-11),
     _seeded(
         "rbinom(40, c(0, 1, 9, 50), c(0.1, 0.5, 0.9, 0.03, 1)), rbinom(9, 59, 0.5)",
         "[*rbinom(40, [0, 1, 9, 50], [0.1, 0.5, 0.9, 0.03, 1]), *rbinom(9, 59, 0.5)]",
@@ -333,9 +311,7 @@ CASES = [
         for n in (1, 6, 32768, 32769, 2**32 + 5)
     ],
     *[
-        _seeded(
-            f"sample({len(p)}, {k}, {str(again).upper()}, c{p}) - 1", f"sample({len(p)}, {k}, {again}, {p})"
-        )
+        _seeded(f"sample({len(p)}, {k}, {str(again).upper()}, c{p}) - 1", f"sample({len(p)}, {k}, {again}, {p})")
         for p in ((1, 1), (1, 2, 1, 2, 2, 0, 1), (0.2, 0.3, 0.5), (3, 3, 3, 3, 3, 3))
         for k, again in ((20, True), (2, False))
     ],
@@ -344,16 +320,10 @@ CASES = [
             f"cv.glm(d, glm({f}, {family}, d){k})$delta",
             f"cv_glm(d, glm('{f}', d, '{family}'){k.replace(' = ', '=')}).delta",
         )
-        for f, family in (
-            ("y ~ x + g", "gaussian"),
-            ("b ~ poly(x, 2) + z", "binomial"),
-            ("n ~ ns(x, 3)", "poisson"),
-        )
+        for f, family in (("y ~ x + g", "gaussian"), ("b ~ poly(x, 2) + z", "binomial"), ("n ~ ns(x, 3)", "poisson"))
         for k in ("", ", K = 5", ", K = 20")
     ],
-    _seeded(
-        "cv.glm(d, glm(y ~ x, data = d, weights = w))$delta", "cv_glm(d, lm('y ~ x', d, weights='w')).delta"
-    ),
+    _seeded("cv.glm(d, glm(y ~ x, data = d, weights = w))$delta", "cv_glm(d, lm('y ~ x', d, weights='w')).delta"),
     Case(f"{_BOOT}; head(b$t)", "set_seed(7); boot(glm('n ~ x', d, 'poisson'), R=300).t.head(6)"),
     Case(
         "set.seed(7); TEXT(print(boot(d$x, function(x, i) c(mean(x[i]), sd(x[i])), 50)))",
