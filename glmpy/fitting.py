@@ -32,6 +32,7 @@ from glmpy.solvers.penalty import Penalty, penalised
 from glmpy.solvers.problem import Problem, Solution
 
 F = TypeVar("F", bound=Fit)
+_COMPLETE = name("(complete)")
 
 
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -89,7 +90,7 @@ def terms_of(formula: str, table: Table | None) -> Terms:
     if table is None or not has_dot(formula):
         return expand(formula)
     mentioned = [node.value for node in left.walk() if node.kind in ("name", "string")] if left else []
-    taken = set(map(table.find, mentioned))
+    taken = {*map(table.find, mentioned), *(f"({key})" for key in ROW_ARGUMENTS)}
     removed = {table.find(key): key for key in sides(formula)[1].names()}  # keep the formula's own spelling
     return expand(formula, tuple(removed.get(column, column) for column in table.names if column not in taken))
 
@@ -226,10 +227,14 @@ def scope_again(fit: Fit, env: Mapping[str, Any], data: Any = None) -> Scope:
 def same_rows(fit: Fit, terms: Terms, scope: Scope, also: Iterable[Node] = ()) -> Sample:
     """Other terms on the fit's rows, less any at which a new variable is missing."""
     spec = fit.encoding.spec
-    also = tuple({node.text: node for node in (*spec.also, *spec.terms.variables.values(), *also)}.values())
-    return sample_of(
-        replace(spec, terms=terms, also=also, contrasts=contrasts_for(spec.contrasts, terms)), fit.call.family, scope
-    )
+    if not isinstance(fit.sample, LocalSample):
+        also = (*spec.also, *spec.terms.variables.values(), *also)
+    elif (frame := fit.sample.frame).complete is not None:
+        # One variable stands for all that dropped rows, which a pickle need not hold.
+        scope.used[_COMPLETE.value] = np.where(np.bincount(np.asarray(frame.rows), minlength=frame.size), 0.0, np.nan)
+        also = (_COMPLETE, *also)
+    spec = replace(spec, terms=terms, also=tuple(also), contrasts=contrasts_for(spec.contrasts, terms))
+    return sample_of(spec, fit.call.family, scope)
 
 
 def contrasts_for(contrasts: Mapping[str, Any], terms: Terms) -> dict[str, Any]:

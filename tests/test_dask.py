@@ -82,7 +82,7 @@ def test_verbs_equal_those_in_memory():
 
 
 def test_the_summary_of_lm_has_exact_quartiles():
-    got, want = (str(summary(lm("y ~ x + z", data, weights=data.w))) for data in (partitioned(), TABLE))
+    got, want = (str(summary(lm("y ~ .", data[["y", "x", "z"]], weights=data.w))) for data in (partitioned(), TABLE))
     assert got == want
 
 

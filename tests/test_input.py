@@ -180,6 +180,26 @@ def test_a_pickle_loads_elsewhere_and_holds_only_the_model(d, tmp_path):
     assert out.stdout == f"{fit.summary()} {fit.drop1()} {fit.predict({'x': 1, 'z': 0, 'g': 'east'})}\n"
 
 
+def test_edits_to_a_series_in_scope_do_not_reach_the_fit(d):
+    y, other = d.y.copy(), d.copy()
+    fit = lm("y ~ other$x")
+    before = residuals(fit)
+    y.iloc[:], other.loc[:, "x"] = 0.0, 0.0
+    assert residuals(fit).equals(before)
+    assert residuals(update(fit)).equals(before)
+
+
+def test_a_pickle_leaves_out_removed_and_rejected_variables(d):
+    d["who"] = pd.Categorical(["confidential", "private"] * 24)
+    removed, stepped = (
+        lm("y ~ . - who - gap", d[["y", "x", "who", "gap"]]),
+        step(lm("y ~ x + who + gap", d), k=9, trace=0),
+    )
+    for fit in (removed, stepped):
+        assert b"confidential" not in (saved := pickle.dumps(fit))
+        assert add1(pickle.loads(saved), "~ . + z", data=d).equals(add1(lm("y ~ x", d.dropna()), "~ . + z"))
+
+
 def test_a_loaded_fit_takes_its_table_back(d):
     fit = lm("y ~ x + gap", d)
     loaded = pickle.loads(pickle.dumps(fit))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,13 @@ class Spec:
         """Every variable that must be present in a fitted row, by label."""
         extras = (*self.offsets, self.weights, *self.also)
         return self.terms.variables | {node.text: node for node in extras if node}
+
+    def pruned(self) -> "Spec":
+        """Without the variables that only drop rows, such as ``id`` in ``y ~ . - id``."""
+        terms = self.terms
+        used = {terms.response and terms.response.text, *(label for term in terms.terms for label in term)}
+        variables = {label: node for label, node in terms.variables.items() if label in used}
+        return replace(self, terms=replace(terms, variables=variables), also=())
 
 
 @dataclass
@@ -93,7 +100,7 @@ def _subset(node: Node, value: Value, rows: int) -> Index:
     first = 0 if node.names() else 1  # positions written out in R's language count from 1
     if not ((value >= first) & (value < rows + first) & (value % 1 == 0)).all():
         raise GlmpyError(f"Positions in subset must be whole numbers from {first} to {rows - 1 + first}.")
-    if rows > 2 and len(value) == rows and not first and value.max() <= 1:
+    if rows > 7 and len(value) == rows and not first and value.max() <= 1:
         raise GlmpyError("subset holds only 0 and 1, which would be read as positions. Use .astype(bool).")
     return value.astype(np.intp) - first
 
@@ -150,18 +157,13 @@ def model_frame(spec: Spec, evaluator: Evaluator) -> Frame:
         value = frame.values[label]
         if not isinstance(value, Factor) and np.isinf(numbers(value)).any():
             infinite = np.isinf(np.atleast_2d(numbers(frame.used(label)))).any(axis=0)
-            if infinite.any() and _is_fitted(spec, label):
+            if infinite.any() and label in spec.pruned().nodes:
                 rows = listing(frame.labels(frame.rows)[infinite], 3)
                 raise GlmpyError(
                     f"{label} is infinite (inf) in row {rows}. "
                     "Correct those values, or leave the rows out with subset=."
                 )
     return frame
-
-
-def _is_fitted(spec: Spec, label: str) -> bool:
-    special = (spec.terms.response, spec.weights, *spec.offsets)
-    return any(node and node.text == label for node in special) or any(label in t for t in spec.terms.terms)
 
 
 def why_empty(frame: Frame) -> str:

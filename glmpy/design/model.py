@@ -1,7 +1,7 @@
 """From a specification and a table to an encoding, and from an encoding and any rows to blocks."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -19,7 +19,7 @@ from glmpy.families.family import Family
 from glmpy.formula.columns import Table
 from glmpy.formula.evaluate import Evaluator
 from glmpy.formula.learning import Memory
-from glmpy.formula.scope import NewRows, Scope
+from glmpy.formula.scope import NewRows, Scope, scope_key
 from glmpy.formula.syntax import Node
 from glmpy.formula.values import VALUES, Value, missing, numbers, size, take
 
@@ -181,4 +181,16 @@ class LocalSample:
         return per_row_result(self.frame, self.collect(work), columns, self.encoding.spec.na_action == "exclude")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "rows"}
+        """Only what the model uses: not what it removed, nor what `step` tried."""
+        encoding, spec = self.encoding, self.encoding.spec.pruned()
+        nodes = [node for outer in (*spec.nodes.values(), spec.subset) if outer for node in outer.walk()]
+        needed = {key for node in nodes for key in (node.text, scope_key(node))}
+        known = {key: value for key, value in encoding.known.items() if key[1] in needed}
+        constants = {key: value for key, value in encoding.constants.items() if key in needed}
+        return {
+            "encoding": replace(encoding, spec=spec, known=known, constants=constants),
+            "family": self.family,
+            "frame": replace(self.frame, values={label: self.frame.values[label] for label in spec.nodes}),
+            "captured": {key: value for key, value in self.captured.items() if key in needed},
+            "columns": self.columns & needed,
+        }

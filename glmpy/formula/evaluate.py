@@ -12,7 +12,7 @@ from glmpy.formula import factors, functions, operators
 from glmpy.formula.columns import Table
 from glmpy.formula.learning import AS_COLUMN, Context, Memory, each, union
 from glmpy.formula.own import call_own
-from glmpy.formula.scope import Scope
+from glmpy.formula.scope import Scope, scope_key
 from glmpy.formula.syntax import Node
 from glmpy.formula.values import DAY, Factor, Logical, Matrix, Time, Value, numbers, size, take
 
@@ -140,7 +140,7 @@ class Evaluator:
         *rows, last = map(self._subscript, subscripts)
         value: Value | None = None
         if base.kind == "name":
-            key = f"{base.text}[[{subscripts[-1].text}]]"
+            key = scope_key(node)
             value = self.scope.member(key, lambda: _pick(self.scope.owner(base.value), last))
         if value is not None:
             value = self._column(key, value)

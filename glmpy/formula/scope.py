@@ -4,6 +4,7 @@ import functools
 import sys
 from collections import ChainMap
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
@@ -14,6 +15,7 @@ from glmpy.errors import GlmpyError, caller, suggest
 from glmpy.formula.columns import Table, as_value, in_order_of, is_table
 from glmpy.formula.functions import FUNCTIONS
 from glmpy.formula.own import Own
+from glmpy.formula.syntax import Node
 from glmpy.formula.values import Logical, Value, size
 
 _CONSTANTS: dict[str, Value] = {"pi": np.array([np.pi]), "T": Logical(np.ones(1)), "F": Logical(np.zeros(1))}
@@ -43,6 +45,13 @@ def name_in(variables: Mapping[str, Any], data: Any) -> str | None:
     layers = variables.maps if isinstance(variables, ChainMap) else [variables]
     names = (key for layer in layers for key, value in list(layer.items()) if value is data)
     return next((key for key in names if isinstance(key, str) and key[:1].isalpha()), "data")
+
+
+def scope_key(node: Node) -> str:
+    """The key under which a scope records a variable, a function, or a part of another table."""
+    if node.kind == "index":
+        return f"{node.args[0].text}[[{node.args[-1].text}]]"
+    return f"{node.value}()" if node.kind == "call" else str(node.value)
 
 
 def _is_own(function: Any) -> bool:
@@ -88,9 +97,11 @@ class Scope:
                 return _CONSTANTS[name]
             raise self.absent(name)
         try:
-            return as_value(self._aligned(thing))
+            value = as_value(self._aligned(thing))
         except GlmpyError as error:
             raise GlmpyError(f"'{name}' is not a column of the data, and as a variable in scope, {error}") from None
+        # Copy-on-write protects a view only while a pandas object holds it, as the table does.
+        return deepcopy(value) if isinstance(thing, pd.Series | pd.DataFrame) else value
 
     def absent(self, name: str) -> GlmpyError:
         """The error for a name that is nowhere."""
@@ -116,7 +127,7 @@ class Scope:
         """A part of another table, kept under the ``text`` that names it, without that table."""
         if text in self.used or text in self.kept:
             return self.variable(text)
-        if (value := self.env.get(text)) is not None or (value := pick()) is not None:
+        if (value := self.env.get(text)) is not None or (value := deepcopy(pick())) is not None:
             self.used[text] = value
         return value
 

@@ -39,7 +39,8 @@ class Influence:
     @cached_property
     def hat(self) -> Array:
         hat = self.weights * self.block.X.packed().squared_norms(self.solution.triangle.whitener)
-        return np.where(hat > 1 - 1e-14 * max(self.solution.triangle.condition**2, 100) ** 0.5, 1, hat)
+        rounding = np.clip(1e-15 * self.solution.triangle.condition**2, 1e-13, 1e-7)
+        return np.where(hat > 1 - rounding, 1, hat)
 
     @cached_property
     def rest(self) -> Array:

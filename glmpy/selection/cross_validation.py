@@ -91,7 +91,7 @@ def _training(fit: Fit, keep: Mask, relearn: bool) -> tuple[Problem, list[Block]
     variables, constants = sample.variables(), fit.encoding.constants
     own = scope_of({key: take(value, np.flatnonzero(keep)) for key, value in variables.items()}, constants)
     try:
-        fold = LocalSample.of(replace(fit.encoding.spec, subset=None, also=()), fit.family, own)
+        fold = LocalSample.of(replace(fit.encoding.spec.pruned(), subset=None), fit.family, own)
         frame, blocks = fold.encoding.new_rows(scope_of(variables, constants))
     except GlmpyError as error:
         raise GlmpyError(f"A training fold cannot predict the rows left out of it: {error}") from None

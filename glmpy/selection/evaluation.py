@@ -92,16 +92,9 @@ def _rows(fit: Fit, data: Any, trials: bool) -> Rows:
     """The fit's rows or the complete rows of ``data``, with weights only where they count ``trials``."""
     if data is None:
         return fit.problem.rows
-    spec, schema = fit.encoding.spec, fit.schema
-    used = {
-        key: node
-        for key, node in spec.terms.variables.items()
-        if key in (fit.encoding.response.label, *schema.variables)
-    }
+    spec = fit.encoding.spec.pruned()
     weights = spec.weights if trials and spec.weights and spec.weights.value != "(weights)" else None
-    spec = replace(
-        spec, terms=replace(spec.terms, variables=used), weights=weights, subset=None, na_action="omit", also=()
-    )
+    spec = replace(spec, weights=weights, subset=None, na_action="omit")
     encoding: Encoding = replace(fit.encoding, spec=spec)
     table = Table(data)
     if table.lazy is not None:

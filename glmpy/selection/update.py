@@ -52,8 +52,8 @@ def update(
         raise GlmpyError(f"{call.kind} has no argument '{key}'.{suggest(key, allowed)} It has {listing(allowed, 20)}.")
     if formula is not None:
         call = with_terms(call, revise(fit.schema.terms, formula))
-    elif data is None:
-        call = replace(call, formula=fit.formula)  # a pickle has lost the columns that "." stood for
+    elif data is None and fit.table is None and fit.sample.columns:
+        call = replace(call, formula=fit.schema.terms.text())  # a pickle has only the variables of its terms
     if "family" in changes:
         call = replace(call, family=as_family(changes.pop("family")))
     if "link" in changes:

@@ -57,6 +57,8 @@ def _visit(family: Family, point: Point, system: bool, observed: bool, step: Arr
         drift = Largest(moves.max(initial=0))
     deviance, gradient = deviance_of(block, terms.loss), X.against(block.weighted(score))
     weights = _weights(family, observed, block, eta, terms) if system else None
+    if gap is not None and isinstance(weights, np.ndarray) and np.ptp(weights) <= 1e-15 * weights[0]:
+        weights = float(weights[0])  # as at the start of a logistic fit: the rows need no scaling
     del eta, gap, terms, score  # they would add to the peak of memory
     return deviance, gradient, None if weights is None else X.gram(weights, gathered), drift
 
