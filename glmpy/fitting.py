@@ -154,7 +154,7 @@ def fit_sample(cls: type[F], call: Call, sample: Sample, table: Table | None) ->
 
 
 def trouble(fit: Fit) -> str | None:
-    """Why a fit is not at a finite optimum, and the way out."""
+    """Why a fit is not at the one finite optimum, and the way out."""
     if fit.solution.separation is not None:
         runaways = listing((f"{key}' to '{'+' if sign > 0 else '-'}Inf" for key, sign in fit.separation.items()), 10)
         logistic = fit.family.name == "binomial" and fit.family.link.name == "logit"
@@ -167,6 +167,12 @@ def trouble(fit: Fit) -> str | None:
         )
     if fit.theta_unbounded:
         return 'theta has no finite estimate, since the counts are not overdispersed. Use family="poisson".'
+    if fit.converged and fit.solution.rival is not None:
+        deviance, coef = fit.solution.rival
+        return (
+            f"This link gives the deviance several optima. Beside this one, {fit.deviance:.6g}, there is a lower one, "
+            f"{deviance:.6g}: see it with start=[{', '.join(f'{b:.6g}' for b in coef)}], or try another link."
+        )
     if fit.converged:
         return None
     advice = {"irls": "Raise maxit if you set it; otherwise no finite optimum may exist, so try another link."}

@@ -1,5 +1,6 @@
 """Fits that R gets wrong or refuses, judged by independent optimisers and exact arithmetic."""
 
+import re
 import warnings
 from fractions import Fraction
 
@@ -61,7 +62,7 @@ def test_small_awkward_fits_reach_the_optimum(family, seed, weight):
     y = {"binomial": 1.0 * (y > 3), "poisson": np.floor(y / 2)}.get(family.name, y * 1e-6)
     assume(np.ptp(y) > 0)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "non-integer", GlmpyWarning)
+        warnings.filterwarnings("ignore", "non-integer|This link gives", GlmpyWarning)
         fit = glm("y ~ x", {"x": x, "y": y}, family, weights=np.full(12, weight))
     assume(fit.separation.empty)
     scale = np.abs(fit.coef.to_numpy()).max() or 1
@@ -78,6 +79,15 @@ def test_an_optimum_on_the_boundary():
     assert_allclose(fit.coef, [0, 12 / 6], atol=1e-7)  # through the origin, the slope is sum(y) / sum(x)
     assert fit.converged
     assert "boundary" in str(summary(fit))
+
+
+@pytest.mark.parametrize("epsilon", [None, 1e-12])
+def test_a_lower_optimum_is_reported(epsilon):
+    table, family = {"x": [1, 5, 6, 2, 9, 8, 5, 3], "y": [0.7, 30, 0.2, 0.4, 6, 5, 2, 40]}, inverse_gaussian("log")
+    with pytest.warns(ConvergenceWarning, match="several optima") as caught:
+        near = glm("y ~ x", table, family, epsilon=epsilon)
+    start = [float(b) for b in re.search(r"start=\[(.*?)\]", str(caught[0].message))[1].split(",")]
+    assert glm("y ~ x", table, family, start=start).deviance < 0.95 * near.deviance < near.null_deviance
 
 
 def test_an_offset_that_makes_a_flat_start_invalid():

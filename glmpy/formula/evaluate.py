@@ -36,8 +36,11 @@ class Evaluator:
     def value(self, node: Node) -> Value:
         """The value of a whole variable of the model."""
         before = self.reads
-        with np.errstate(all="ignore"):
-            value = self._needed(node)
+        try:
+            with np.errstate(all="ignore"):
+                value = self._needed(node)
+        except _Placed as error:
+            raise GlmpyError(str(error)) from None
         if self.memory.mode != "all" and self.reads == before:
             raise GlmpyError(f"{node.text} does not come from the table's columns. Make it a column.")
         return value

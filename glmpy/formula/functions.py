@@ -175,6 +175,8 @@ def _as_date(ctx: Context, x: Value, format: Any = "ISO8601", origin: Any = None
 
 
 def _as_character(ctx: Context, x: Value) -> Factor:
+    if isinstance(x, np.ndarray):
+        factors.check_levels(len(np.unique(x)))  # before each is spelt out
     text = as_text(x)
     return Factor(text.codes, text.levels, text=True)
 

@@ -58,7 +58,10 @@ def _is_own(function: Any) -> bool:
     """Whether a formula may call this: not a builtin, a class, a part of Python, or any kind of eval."""
     while isinstance(function, functools.partial):
         function = function.func
-    module = (getattr(function, "__module__", None) or "builtins").partition(".")[0]
+    function = getattr(function, "__wrapped__", function)  # as under lru_cache
+    # A function that was defined in exec has no module, so ask its globals.
+    home = function.__globals__.get("__name__", "") if hasattr(function, "__globals__") else type(function).__module__
+    module = home.partition(".")[0]
     forbidden = module in sys.stdlib_module_names or getattr(function, "__name__", "") in ("eval", "exec", "query")
     return callable(function) and not forbidden and not isinstance(function, type | BuiltinFunctionType)
 

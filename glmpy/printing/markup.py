@@ -16,7 +16,7 @@ _LATEX |= {
 
 def preformatted(text: str) -> str:
     """Console text for a notebook. The classes keep MathJax from reading ``$`` as mathematics."""
-    style = "line-height:1.25;white-space:pre;overflow-x:auto"
+    style = "font-family:monospace;line-height:1.25;white-space:pre;overflow-x:auto"
     return f'<pre class="tex2jax_ignore mathjax_ignore" style="{style}">{html.escape(text.strip(chr(10)))}</pre>'
 
 

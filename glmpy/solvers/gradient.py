@@ -13,7 +13,8 @@ from glmpy.engine.rows import Block, LocalRows, serial_blas
 from glmpy.engine.triangle import Triangle
 from glmpy.errors import GlmpyError
 from glmpy.progress import progress
-from glmpy.solvers.irls import flat_start, irls
+from glmpy.solvers.irls import irls
+from glmpy.solvers.loop import SETTLED, flat_start
 from glmpy.solvers.passes import State, factorise, needed, visit
 from glmpy.solvers.problem import Point, Problem, Solution
 from glmpy.solvers.separation import find_separation
@@ -178,7 +179,7 @@ class _Stepper:
                     self.rate = min(1.5 * self.rate, self.most)
                 else:  # Barzilai and Borwein: one over the curvature along the last step
                     turn = slope @ (slope - T.T @ there.score)
-                    self.rate *= slope @ slope / turn if turn > 0 else 2
+                    self.rate *= min(slope @ slope / turn, 10) if turn > 0 else 2
                 return there
             if self.rate * (slope @ slope) < 1e-17 * abs(here.cost):
                 break
@@ -228,6 +229,8 @@ def _descend(problem: Problem, method: Descent, start: Array | None, seed: int |
     triangle = factorise(problem, here, triangle) or triangle
     gain = float((step := triangle.solve(here.score)) @ here.score)
     done = problem.negligible(gain, here.cost, max(epsilon, 1e-8))
+    if done and not problem.family.is_convex:  # on a plateau the gain is small too, but the step is not
+        done = (visit(problem, here.point, False, True, step).drift or 0) <= max(SETTLED, 10 * epsilon**0.5)
     found = Solution(here.point.coef, here.deviance, triangle, here.point, len(history) - 1, done, history)
     near = problem.negligible(gain, here.cost + 1e-2 * problem.scale, 1e-6)
     signs = find_separation(problem, found, step, gain) if near else None

@@ -133,5 +133,6 @@ class Solution:
     history: list[tuple[int, float, Array]] = field(default_factory=list)  # iteration, cost, coefficients
     separation: Array | None = None  # +1 or -1 for a coefficient with no finite estimate, else 0
     boundary: bool = False
+    rival: tuple[float, Array] | None = None  # the deviance and coefficients of another, lower optimum
     method: str = "irls"
     ridge: Ridge | None = None
