@@ -148,7 +148,10 @@ def qf(p: Any, df1: Any, df2: Any, lower_tail: bool = True) -> Any:
     >>> round(qf(0.95, 2, 10), 4)
     4.1028
     """
-    return _plain(special.fdtri(df1, df2, p) if lower_tail else 1 / special.fdtri(df2, df1, p))
+    below, above = (special.betaincinv, special.betainccinv)[:: 1 if lower_tail else -1]
+    a, b = np.divide(df1, 2), np.divide(df2, 2)
+    with np.errstate(divide="ignore"):
+        return _plain(b * below(a, b, p) / (a * above(b, a, p)))  # a beta quantile over its complement
 
 
 def plogis(q: Any, location: Any = 0, scale: Any = 1, lower_tail: bool = True) -> Any:
