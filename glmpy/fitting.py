@@ -89,7 +89,9 @@ def terms_of(formula: str, table: Table | None) -> Terms:
     left = sides(formula)[0]
     if table is None or not has_dot(formula):
         return expand(formula)
-    mentioned = [node.value for node in left.walk() if node.kind in ("name", "string")] if left else []
+    nodes = list(left.walk()) if left else []
+    members = [node.args[-1].value for node in nodes if node.kind == "index" and node.args[-1].kind == "string"]
+    mentioned = [*(node.value for node in nodes if node.kind == "name"), *members]
     taken = {*map(table.find, mentioned), *(f"({key})" for key in ROW_ARGUMENTS)}
     removed = {table.find(key): key for key in sides(formula)[1].names()}  # keep the formula's own spelling
     return expand(formula, tuple(removed.get(column, column) for column in table.names if column not in taken))
@@ -156,12 +158,13 @@ def fit_sample(cls: type[F], call: Call, sample: Sample, table: Table | None) ->
 def trouble(fit: Fit) -> str | None:
     """Why a fit is not at the one finite optimum, and the way out."""
     if fit.solution.separation is not None:
-        runaways = listing((f"{key}' to '{'+' if sign > 0 else '-'}Inf" for key, sign in fit.separation.items()), 10)
+        ends = [f"{key} to {'+' if sign > 0 else '-'}Inf" for key, sign in fit.separation.items()]
+        runaways = ", ".join(ends[:10]) + f" and {len(ends) - 10} more" * (len(ends) > 10)
         logistic = fit.family.name == "binomial" and fit.family.link.name == "logit"
         cause = "The data are separated" if fit.family.is_binomial else "Some cells have only zeros"
         way = 'method="firth" or ' if logistic else ""
         return (
-            f"{cause}: the likelihood keeps rising as these coefficients run off: {runaways.replace(chr(39), '')}. "
+            f"{cause}: the likelihood keeps rising as these coefficients run off: {runaways}. "
             "They have no finite estimate, standard error or p-value, but predictions still work. "
             f"Use {way}penalty=ridge(lam), merge rare levels, or test with drop1()."
         )

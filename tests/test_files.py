@@ -68,6 +68,11 @@ def test_row_names(read, text):
     assert read(text).to_dict() == {"x": {"a b": 1, "c": 3}, "y": {"a b": 2, "c": 4}}
 
 
+@pytest.mark.parametrize("name", dataset().index)
+def test_the_plain_files_read_as_the_bundled_tables(name):
+    assert read_data(FILES.parents[1] / "data" / f"{name}.csv").to_csv() == dataset(name).to_csv()
+
+
 def test_narrow_tables(read):
     assert read("x\n1,5\n2,25\n").x.tolist() == [1.5, 2.25]
     assert read("city name\nNew York\nOslo\n")["city name"].tolist() == ["New York", "Oslo"]

@@ -39,6 +39,12 @@ def test_a_dollar_predicts_from_the_new_table(d):
     assert_allclose(predict(lm("d$y ~ d$x"), {"x": [1, 2]}), predict(lm("y ~ x", d), {"x": [1, 2]}))
 
 
+def test_a_dot_leaves_out_only_the_columns_of_the_response(d):
+    few = d[["h", "y", "x"]].rename(columns={"x": "u"})
+    assert glm("I(h == 'u') ~ .", few, "binomial").formula == 'I(h == "u") ~ y + u'
+    assert lm("few$y ~ .", few).formula == "few$y ~ h + u"
+
+
 def test_own_functions(d):
     env = {"hinge": lambda v, at: np.maximum(v - at, 0), "spread": np.ptp, "centre": lambda v: v - v.mean()}
     fit = lm("y ~ hinge(x, at = 3) + I(z / spread(z))", d, env=env)

@@ -46,6 +46,5 @@ def dataset(name: str | None = None) -> pd.DataFrame:
         for column, levels in entry.get("levels", {}).items()
     }
     table = pd.read_csv(FOLDER / f"{name}.csv", dtype=factors)
-    if table.columns[0] == "rownames":
-        return table.set_index("rownames").rename_axis(None)
-    return table
+    has_row_names = table.columns[0].startswith("Unnamed")
+    return table.set_index(table.columns[0]).rename_axis(None) if has_row_names else table

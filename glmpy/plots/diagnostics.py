@@ -63,7 +63,7 @@ class _Panels:
 
     def scatter(self, ax: Any, x: Array, y: Array, size: Array) -> None:
         cloud(ax, x, y)
-        ax.plot(*lowess(x, y, robust=self.fit.family.name != "binomial"), color=ACCENT, linewidth=1.2)
+        ax.plot(*lowess(x, y, robust=self.is_lm), color=ACCENT, linewidth=1.2)
         ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
         self.name(ax, rows := self.extremes(size), x[rows], y[rows])
 

@@ -42,10 +42,8 @@ def _solve(problem: Problem, start: Array | None) -> Solution:
     if plain and not plain.solution.converged and (problem.maxit or R_MAXIT) < R_MAXIT:
         return plain.solution
     visited = [coef for _, _, coef in plain.solution.history[:1] + plain.solution.history[-1:]] if plain else []
-    if plain and plain.cost / 2 > min((cost for _, cost, _ in plain.solution.history), default=0) + 1e-6 * (
-        abs(plain.cost) + 1e-3
-    ):
-        plain = None  # it has been lower before, so it is diverging
+    if plain and plain.diverging:
+        plain = None
     if plain and (start is None or plausible(problem, plain)):
         found, convex = plain.solution, problem.family.is_convex
         settled = plain.settled and found.iterations <= SLOW

@@ -30,6 +30,12 @@ class Path(NamedTuple):
         """Whether it stopped because nothing moves any more."""
         return self.solution.converged and self.drift <= SETTLED
 
+    @property
+    def diverging(self) -> bool:
+        """Whether its cost has been lower than where it ended."""
+        lowest = 2 * min((cost for _, cost, _ in self.solution.history), default=0)
+        return self.cost > lowest + 2e-6 * (abs(self.cost) + 1e-3)
+
 
 def iterate(
     problem: Problem, point: Point, guarded: bool, like: Triangle | None = None, most: int = GUARDED_MAXIT

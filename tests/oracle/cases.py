@@ -230,7 +230,7 @@ CASES = [
     ),
     *_after(LINEAR + GENERALISED, TABLES, text=True),
     *_after(GENERALISED, GLM_TABLES, text=True),
-    # Not with an offset, which R's add1 subtracts from the working residuals too.
+    # Not with an offset, with which R's add1 gives a wrong statistic.
     *_after(GENERALISED[:2], [("add1(fit, ~ . + l, test = 'Rao')", "add1(fit, '~ . + l', test='Rao')")], text=True),
     *_after(LINEAR[1:3] + GENERALISED[1:4], NUMBERS),
     *_after(GENERALISED, [("confint(fit)", "confint(fit)")], rtol=5e-3),
