@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from glmpy.errors import GlmpyError
 from glmpy.families.catalog import as_family, gaussian, negative_binomial
 from glmpy.families.family import Family
 from glmpy.fit import Call, Fit
 from glmpy.fitting import checked, fit_call
-from glmpy.formula.columns import Table
+from glmpy.formula.columns import Table, is_table
 from glmpy.formula.scope import Scope, caller_variables, name_in
 from glmpy.inference import (
     accessors,
@@ -218,6 +219,8 @@ def glm(
     >>> fit.coef.round(3).to_dict()
     {'(Intercept)': 18.866, 'wt': -8.083, 'hp': 0.036}
     """
+    if is_table(family) or hasattr(family, "columns"):
+        raise GlmpyError("Unlike in R, the data comes second: glm(formula, data, family).")
     rows = {"weights": weights, "subset": subset, "offset": offset, "na_action": na_action}
     search = {"start": start, "epsilon": epsilon, "maxit": maxit, "control": control, "method": method}
     rest = {"penalty": penalty, "prior": prior, "seed": seed, "contrasts": contrasts}

@@ -21,6 +21,12 @@ def test_python_spellings_mean_the_same(d):
     assert_allclose(python.coef, lm("y ~ log(x) + I(z^2) + factor(k) + relevel(g, 'east')", d).coef)
 
 
+def test_a_count_is_learnt_like_a_mean(d):
+    fit = lm("y ~ I(x - sum(x) / length(x))", d)
+    assert_allclose(fit.coef, lm("y ~ I(x - mean(x))", d).coef)
+    assert_allclose(predict(fit, d[:2]), fit.fitted[:2])
+
+
 def test_names_come_from_the_data_then_the_scope(d):
     x, degree, X, y = "ignored", 2, d[["x", "z"]].to_numpy(), d.b.to_numpy()
     assert list(lm("y ~ poly(x, degree)", d).coef.index[1:]) == ["poly(x, degree)1", "poly(x, degree)2"]
@@ -116,6 +122,8 @@ def test_python_is_out_of_reach(d, term):
         ("y ~ relevel(g, 'south')", "'south' is not a level"),
         ("y ~ I(x + 1:5)", "different lengths"),
         ("y ~ I(1 / (k - 1))", "infinite"),
+        ("y ~ I(x * 1e-200)", "Rescale"),
+        ("I(y * 1e200) ~ x", "Rescale"),
         ("cbind(y, z) ~ x", "one response at a time"),
         ("y ~ " + "(" * 60 + "x" + ")" * 60, "nested more than 50"),
         ("y ~ " + "x + " * 60_000 + "x", "characters; the limit"),

@@ -108,6 +108,11 @@ def test_bad_arguments(d, options, message):
         glm("y ~ x + g + gap", d, **options)
 
 
+def test_r_order_of_arguments_is_named(d):
+    with pytest.raises(GlmpyError, match="data comes second"):
+        glm("b ~ x", "binomial", d)
+
+
 def test_subsets(d):
     want = lm("y ~ x", d[:10]).coef
     for subset in ("1:10", range(10), d.index[:10], d.index <= 10, pd.Series(d.index <= 10, d.index)[::-1]):

@@ -1,6 +1,5 @@
 """The model frame: every variable evaluated, and the rows that the subset and missing values leave."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -18,6 +17,7 @@ from glmpy.formula.terms import Terms
 from glmpy.formula.values import Contrast, Factor, Logical, Matrix, Value, missing, numbers, size, take
 
 ROW_ARGUMENTS = ("weights", "offset", "subset")
+MAX_SIZE = 1e140
 
 
 @dataclass(frozen=True)
@@ -106,11 +106,11 @@ def _subset(node: Node, value: Value, rows: int) -> Index:
 
 
 def _clean(value: Value) -> bool:
-    """Whether no value is missing or infinite, in one quick read."""
+    """Whether no value is missing, infinite or extreme, in one quick read."""
     if isinstance(value, Factor):
         return bool(value.codes.min(initial=0) >= 0)
     x = numbers(value).reshape(-1)
-    return math.isfinite(np.dot(x, x))
+    return bool(MAX_SIZE**-2 < np.dot(x, x) < MAX_SIZE**2)
 
 
 def suspects(frame: Frame) -> list[str]:
@@ -154,16 +154,21 @@ def model_frame(spec: Spec, evaluator: Evaluator) -> Frame:
         frame.complete = ~gaps
         frame.rows = np.flatnonzero(frame.complete) if frame.chosen is None else frame.chosen[frame.complete]
     for label in doubtful:
-        value = frame.values[label]
-        if not isinstance(value, Factor) and np.isinf(numbers(value)).any():
-            infinite = np.isinf(np.atleast_2d(numbers(frame.used(label)))).any(axis=0)
-            if infinite.any() and label in spec.pruned().nodes:
-                rows = listing(frame.labels(frame.rows)[infinite], 3)
-                raise GlmpyError(
-                    f"{label} is infinite (inf) in row {rows}. "
-                    "Correct those values, or leave the rows out with subset=."
-                )
+        if not isinstance(frame.values[label], Factor) and label in spec.pruned().nodes:
+            _check_sizes(frame, label)
     return frame
+
+
+def _check_sizes(frame: Frame, label: str) -> None:
+    """Refuse values in the rows in use that are infinite, or whose squares a double cannot hold."""
+    sizes = np.abs(np.atleast_2d(numbers(frame.used(label))))
+    if np.isinf(largest := sizes.max(initial=0)):
+        rows = listing(frame.labels(frame.rows)[np.isinf(sizes).any(axis=0)], 3)
+        raise GlmpyError(
+            f"{label} is infinite (inf) in row {rows}. Correct those values, or leave the rows out with subset=."
+        )
+    if largest and not 1 / MAX_SIZE < largest < MAX_SIZE:
+        raise GlmpyError(f"The largest value of {label} has size {largest:.3g}, too extreme to square. Rescale it.")
 
 
 def why_empty(frame: Frame) -> str:

@@ -169,7 +169,7 @@ class Table:
             keys, self.size = data.columns if library(data) == "polars" else data.column_names, len(data)
         else:
             hint = {"str": " Read a file with read_data(), or a bundled table with dataset()."}
-            hint |= {"LazyFrame": " Call .collect() first.", "Family": " In glm(), data comes second."}
+            hint |= {"LazyFrame": " Call .collect() first."}
             raise GlmpyError(
                 f"data must be a pandas, polars or Arrow table or a dict of columns, not a {type(data).__name__}."
                 + hint.get(type(data).__name__, "")

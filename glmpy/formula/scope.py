@@ -102,7 +102,8 @@ class Scope:
         try:
             value = as_value(self._aligned(thing))
         except GlmpyError as error:
-            raise GlmpyError(f"'{name}' is not a column of the data, and as a variable in scope, {error}") from None
+            where = f"For {name[1:-1]}" if name[0] == "(" else f"'{name}' is not a column, and as a variable in scope"
+            raise GlmpyError(f"{where}, {error}") from None
         # Copy-on-write protects a view only while a pandas object holds it, as the table does.
         return deepcopy(value) if isinstance(thing, pd.Series | pd.DataFrame) else value
 

@@ -8,7 +8,7 @@ import numpy as np
 from glmpy.arrays import Array
 from glmpy.errors import GlmpyError
 from glmpy.formula.learning import Context
-from glmpy.formula.values import DAY, Matrix, Time, Value, numbers, scalar
+from glmpy.formula.values import DAY, Matrix, Time, Value, numbers, scalar, size
 
 _BY_HAND = "Compute it first, and write the number in the formula."
 
@@ -116,6 +116,7 @@ FUNCTIONS = {
     "var": _var,
     "sd": lambda ctx, x, na_rm=False: np.sqrt(_var(ctx, x, na_rm)),
     "sum": lambda ctx, x, na_rm=False: _sum_and_count(ctx, _kept(x, na_rm))[:1],
+    "length": lambda ctx, x: _sum_and_count(ctx, np.zeros(size(x)))[1:],
     "min": _min,
     "max": _max,
     "range": lambda ctx, x, na_rm=False: np.concatenate([numbers(f(ctx, x, na_rm=na_rm)) for f in (_min, _max)]),

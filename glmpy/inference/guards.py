@@ -1,6 +1,7 @@
 """Refusals that several verbs share."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,17 @@ from glmpy.errors import GlmpyError, listing
 from glmpy.fit import Fit
 
 
+def check_fit(fit: Any, verb: str) -> None:
+    """Refuse anything but a fit."""
+    if not isinstance(fit, Fit):
+        raise GlmpyError(
+            f"{verb} needs a fit from lm, glm or glm_nb, not a {type(fit).__name__}. Give other arguments by name."
+        )
+
+
 def check_classical(fit: Fit, verb: str) -> None:
     """Refuse a fit to which the theory of maximum likelihood does not apply."""
-    if not isinstance(fit, Fit):
-        raise GlmpyError(f"{verb} needs a fit from lm, glm or glm_nb, not {fit!r:.60}. Give other arguments by name.")
+    check_fit(fit, verb)
     if fit.call.penalty is not None:
         raise GlmpyError(
             f"{verb} has no meaning for a penalised fit, whose estimates are shrunk on purpose. "
@@ -26,6 +34,7 @@ def check_classical(fit: Fit, verb: str) -> None:
 
 def check_finished(fit: Fit, verb: str) -> None:
     """Refuse a fit that stopped short. One that is separated has gone as far as any can."""
+    check_fit(fit, verb)
     if not (fit.converged or fit.solution.separation is not None or fit.theta_unbounded):
         raise GlmpyError(f"{verb} needs a fit that converged, and this one stopped short. Raise maxit.")
 

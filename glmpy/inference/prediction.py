@@ -21,7 +21,7 @@ from glmpy.fit import Fit
 from glmpy.formula.columns import Table, is_table, library
 from glmpy.formula.scope import Scope
 from glmpy.formula.syntax import Node, parse
-from glmpy.inference.guards import check_finished
+from glmpy.inference.guards import check_finished, check_fit
 
 
 def critical_value(fit: Fit, level: float) -> float:
@@ -166,6 +166,7 @@ def predict(
          fit    lwr    upr
     0  0.642  0.215  0.922
     """
+    check_fit(fit, "predict")
     type = choose(type, ("link", "response", "terms", "class"), "type")
     interval = choose(interval or "none", ("none", "confidence", "prediction"), "interval")
     solution, uncertain = fit.solution, se_fit or interval != "none"

@@ -15,6 +15,7 @@ from glmpy.engine.order import quantiles
 from glmpy.errors import GlmpyError, listing
 from glmpy.fit import Fit
 from glmpy.inference import accessors, report
+from glmpy.inference.guards import check_fit
 from glmpy.inference.residuals import block_residuals
 from glmpy.printing.markup import preformatted
 
@@ -167,8 +168,7 @@ def summary(fit: Fit, dispersion: float | None = None, vcov: Any = None, digits:
     (Intercept)    12.040       4.510    2.670     0.008
     wt             -4.024       1.436   -2.801     0.005
     """
-    if not isinstance(fit, Fit):
-        raise GlmpyError(f"summary needs a fit, not a {type(fit).__name__}. For a table, use data.describe().")
+    check_fit(fit, "summary")
     scale = fit.dispersion if dispersion is None else number(dispersion, "dispersion", above=0)
     covariance = covariance_of(fit, fit.covariance(scale) if vcov is None else vcov)
     df = np.inf if dispersion is not None or fit.call.dispersion_is_one else fit.df_residual

@@ -143,6 +143,8 @@ def boot(data: Any, statistic: Callable[[Any, Index], Any] | None = None, R: int
         first, replicate = data.coef, partial(_coefficients, data)
     else:
         first = statistic(data, np.arange(size))
+        if np.asarray(first).dtype.kind not in "fiub":
+            raise GlmpyError(f"statistic must give numbers, not {first!r:.60}.")
         replicate = partial(_statistics, data, statistic, first)
     t0 = pd.Series(np.ravel(first), first.index if isinstance(first, pd.Series) else None, dtype=float)
     return Bootstrap(t0, pd.DataFrame(replicate(R, positions.__getitem__), columns=t0.index), positions, replicate)
