@@ -41,6 +41,7 @@ def read(tmp_path):
     [
         CLEAN,
         EUROPEAN,
+        CLEAN.replace("1200.25", "１２００．２５"),
         EUROPEAN.replace("1200,25", "1.200,25"),
         CLEAN.replace("1200.25", '"1,200.25"'),
         *(CLEAN.replace(",", sep) for sep in ("\t", ";", "|", "   ", " , ")),

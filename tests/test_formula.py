@@ -124,6 +124,8 @@ def test_python_is_out_of_reach(d, term):
         ("y ~ I(1 / (k - 1))", "infinite"),
         ("y ~ I(x * 1e-200)", "Rescale"),
         ("I(y * 1e200) ~ x", "Rescale"),
+        ("(cbind(l, b) | z > 0) ~ x", "one response at a time"),
+        ("y ~ cbind(x, NULL)", "NULL"),
         ("cbind(y, z) ~ x", "one response at a time"),
         ("y ~ " + "(" * 60 + "x" + ")" * 60, "nested more than 50"),
         ("y ~ " + "x + " * 60_000 + "x", "characters; the limit"),

@@ -153,8 +153,8 @@ def model_frame(spec: Spec, evaluator: Evaluator) -> Frame:
     if gaps.any():
         frame.complete = ~gaps
         frame.rows = np.flatnonzero(frame.complete) if frame.chosen is None else frame.chosen[frame.complete]
-    for label in doubtful:
-        if not isinstance(frame.values[label], Factor) and label in spec.pruned().nodes:
+    for label in spec.pruned().nodes if doubtful else ():
+        if label in doubtful and not isinstance(frame.values[label], Factor):
             _check_sizes(frame, label)
     return frame
 

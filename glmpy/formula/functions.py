@@ -12,7 +12,7 @@ from glmpy.arrays import Array
 from glmpy.errors import GlmpyError, listing, warn
 from glmpy.formula import bases, factors, statistics
 from glmpy.formula.learning import Context, union
-from glmpy.formula.operators import as_text, as_time, common_size, sequence, shaped
+from glmpy.formula.operators import as_text, as_time, common_size, sequence, shaped, truth_values
 from glmpy.formula.values import (
     DAY,
     Factor,
@@ -48,8 +48,8 @@ def elementwise(ctx: Context, function: Callable[..., Array], *args: Value) -> V
     common_size(*args)
     inputs = [numbers(arg) for arg in args]
     result = function(*inputs)
-    if result.dtype == bool and result.ndim == 1:
-        return Logical(result.astype(float))
+    if result.dtype == bool:
+        return truth_values(result.astype(float), *args)
     if np.isnan(result.sum()) and (np.isnan(result) & ~np.isnan(sum(inputs))).any():
         warn(f"NaNs produced in {ctx.text}; those rows count as missing.")
     return shaped(np.asarray(result, dtype=float), *args)
@@ -129,6 +129,8 @@ def _c(ctx: Context, *parts: Value, **ignored_names: Value) -> Value:
 
 def cbind(ctx: Context, parts: Sequence[Value], names: Sequence[str]) -> Value:
     """Columns side by side. The evaluator calls this, since the names come from the syntax."""
+    if any(part is None for part in parts):
+        raise GlmpyError("an argument is empty or NULL. Leave it out.")
     rows, columns, titles = common_size(*parts), list[Array](), list[str]()
     for part, name in zip(parts, names):
         values = np.atleast_2d(numbers(part))
@@ -193,7 +195,7 @@ FUNCTIONS: dict[str, Any] = {
     "pmin": _parallel(np.minimum, np.fmin),
     "pmax": _parallel(np.maximum, np.fmax),
     "as.integer": lambda ctx, x: elementwise(ctx, np.trunc, _as_numeric(ctx, x)),
-    "as.logical": lambda ctx, x: Logical(np.abs(np.sign(numbers(x)))),
+    "as.logical": lambda ctx, x: truth_values(np.abs(np.sign(numbers(x))), x),
     "as.character": _as_character,
     "as.Date": _as_date,
     "is.na": lambda ctx, x: Logical(missing(x).astype(float)),

@@ -60,6 +60,11 @@ def shaped(result: Array, *sources: Value) -> Value:
     return Matrix(result, next(source.names for source in sources if isinstance(source, Matrix)))
 
 
+def truth_values(result: Array, *sources: Value) -> Value:
+    """A logical result. A logical matrix is kept as numbers."""
+    return Logical(result) if result.ndim == 1 else shaped(result, *sources)
+
+
 def as_text(value: Value) -> Factor:
     """Any vector as labels, with its levels in no particular order."""
     if isinstance(value, Factor):
@@ -131,10 +136,10 @@ def _comparable(symbol: str, left: Value, right: Value) -> tuple[Array, Array]:
     return _compare_labels(symbol, left, right) if Factor in kinds else (numbers(left), numbers(right))
 
 
-def _logic(symbol: str, x: Array, y: Array) -> Logical:
+def _logic(symbol: str, x: Array, y: Array) -> Array:
     decisive = float(symbol[0] == "|")  # one true side decides |, and one false side decides &
     decided = (np.abs(np.sign(x)) == decisive) | (np.abs(np.sign(y)) == decisive)
-    return Logical(np.where(decided, decisive, np.where(np.isnan(x + y), np.nan, 1 - decisive)))
+    return np.where(decided, decisive, np.where(np.isnan(x + y), np.nan, 1 - decisive))
 
 
 def sequence(start: float, step: float, length: float) -> Array:
@@ -151,7 +156,7 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
         return sequence(start, 1 if end >= start else -1, abs(end - start) + 1 + 1e-10)
     if symbol == "%in%":
         x, y = _comparable("==", left, right)
-        return Logical((np.isin(x, y) | (missing(left) & missing(right).any())).astype(float))
+        return truth_values((np.isin(x, y) | (missing(left) & missing(right).any())).astype(float), left)
     if symbol == "%*%" and isinstance(left, Matrix) and numbers(right).shape == left.values.shape[:1]:
         return numbers(right) @ left.values
     common_size(left, right)
@@ -159,9 +164,9 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
         x, y = _comparable(symbol, left, right)
         truth = _COMPARISONS[symbol](x, y).astype(float)
         truth[np.isnan(x) | np.isnan(y)] = np.nan
-        return Logical(truth) if truth.ndim == 1 else shaped(truth, left, right)
+        return truth_values(truth, left, right)
     if symbol[0] in "&|":
-        return _logic(symbol, numbers(left), numbers(right))
+        return truth_values(_logic(symbol, numbers(left), numbers(right)), left, right)
     if symbol not in _ARITHMETIC:
         raise GlmpyError(f"the operator {symbol} cannot be used here.")
     if symbol == "-" and isinstance(left, Time) and isinstance(right, Time):
@@ -176,4 +181,4 @@ def prefix(symbol: str, value: Value) -> Value:
     if symbol == "~":
         raise GlmpyError("~ cannot be used here. For 'not', write !.")
     x = numbers(value)
-    return Logical(1 - np.abs(np.sign(x))) if symbol == "!" else shaped(-x if symbol == "-" else x, value)
+    return truth_values(1 - np.abs(np.sign(x)), value) if symbol == "!" else shaped(-x if symbol == "-" else x, value)

@@ -38,6 +38,9 @@ def decimal_marks(cells: Collection[str]) -> set[str]:
 
 
 def _numbers(name: str, cells: list[str], decimal: str | None) -> Any:
+    if not re.search(r"\d|Inf|NaN", cells[0]):
+        return None
+    cells = [normalize("NFKC", cell) for cell in cells]  # full-width digits and points
     marks = [mark for mark, pattern in NUMBER.items() if all(map(pattern.fullmatch, cells))]
     if not marks:
         return None
@@ -48,9 +51,7 @@ def _numbers(name: str, cells: list[str], decimal: str | None) -> Any:
         )
     mark = marks[0] if len(marks) == 1 else decimal or "."
     plain = str.maketrans({"−": "-", mark: "."} | dict.fromkeys(set(".,'’ \u00a0\u202f") - {mark}))
-    return pd.to_numeric(
-        np.array([normalize("NFKC", cell.translate(plain)) for cell in cells], dtype=object), errors="coerce"
-    )
+    return pd.to_numeric(np.array([cell.translate(plain) for cell in cells], dtype=object), errors="coerce")
 
 
 def _dates(name: str, cells: list[str], dayfirst: bool | None) -> Any:
