@@ -129,8 +129,6 @@ def _c(ctx: Context, *parts: Value, **ignored_names: Value) -> Value:
 
 def cbind(ctx: Context, parts: Sequence[Value], names: Sequence[str]) -> Value:
     """Columns side by side. The evaluator calls this, since the names come from the syntax."""
-    if any(part is None for part in parts):
-        raise GlmpyError("an argument is empty or NULL. Leave it out.")
     rows, columns, titles = common_size(*parts), list[Array](), list[str]()
     for part, name in zip(parts, names):
         values = np.atleast_2d(numbers(part))

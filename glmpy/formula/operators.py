@@ -47,6 +47,8 @@ _COMPARISONS = {
 
 def common_size(*values: Value) -> int:
     """The length of values that combine row by row: only a single value is recycled."""
+    if any(value is None for value in values):
+        raise GlmpyError("an argument is empty or NULL. Leave it out.")
     sizes = {size(value) for value in values} - {1}
     if len(sizes) > 1:
         raise GlmpyError(f"its parts have different lengths ({listing(sorted(sizes))}). Give them the same rows.")
