@@ -22,7 +22,7 @@ from glmpy.printing.layout import wrap_code
 from glmpy.solvers import measures
 from glmpy.solvers.negative_binomial import MAX_THETA
 from glmpy.solvers.penalty import Penalty
-from glmpy.solvers.problem import Problem, Solution
+from glmpy.solvers.problem import Problem, Solution, means_at
 
 
 class Named(pd.Series):
@@ -86,10 +86,6 @@ def pose(sample: Sample, family: Family, options: Mapping[str, Any]) -> Problem:
     return Problem(
         rows, family, len(encoding.schema.names), encoding.size, options.get("epsilon"), options.get("maxit")
     )
-
-
-def _means(family: Family, coef: Array, block: Block) -> Array:
-    return family.link.inverse(block.predictor(coef))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -195,7 +191,7 @@ class Fit:
     @property
     def fitted(self) -> pd.Series:
         """The fitted means."""
-        return self.sample.per_row(partial(_means, self.family, self.solution.coef))
+        return self.sample.per_row(partial(means_at, self.family, self.solution.coef))
 
     @property
     def y(self) -> pd.Series:
@@ -205,7 +201,7 @@ class Fit:
     @property
     def prior_weights(self) -> pd.Series:
         """The weights, times the totals of a ``cbind`` response."""
-        return self.sample.per_row(lambda block: block.weighted(np.ones(len(block.y))))
+        return self.sample.per_row(Block.weights)
 
     @property
     def deviance(self) -> float:

@@ -25,7 +25,7 @@ from glmpy.formula.scope import Scope
 from glmpy.formula.syntax import Node, name, parse
 from glmpy.formula.terms import Terms, expand, has_dot, sides
 from glmpy.solvers.firth import firth
-from glmpy.solvers.gradient import Descent, descend, gd, sgd
+from glmpy.solvers.gradient import Descent, descend
 from glmpy.solvers.irls import irls
 from glmpy.solvers.negative_binomial import fit_theta
 from glmpy.solvers.penalty import Penalty, penalised
@@ -122,7 +122,7 @@ def _start(call: Call, names: list[str]) -> Array | None:
 def solve(problem: Problem, call: Call, intercept: bool, start: Array | None = None) -> Solution:
     """Solve a problem by the call's method, with its penalty."""
     method = call.options.get("method", "irls")
-    method = {"gd": gd(), "sgd": sgd()}.get(method, method)
+    method = Descent(method) if method in ("gd", "sgd") else method
 
     def run(posed: Problem) -> Solution:
         if isinstance(method, Descent) and posed.width:

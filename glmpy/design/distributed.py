@@ -55,7 +55,7 @@ def _constants(nodes: list[Node], scope: Scope) -> dict[str, Any]:
 def _encode(encoding: Encoding, family: Family, part: pd.DataFrame) -> list[Block]:
     blocks = encoding.blocks(model_frame(encoding.spec, encoding.evaluator(Table(part))), family)
     # Gathered once: a worker's allocator makes a large temporary in every pass slow.
-    return [block.with_matrix(block.X.packed()) for block in blocks if len(block.y)]
+    return [block.packed() for block in blocks if len(block.y)]
 
 
 def stream(encoding: Encoding, family: Family, table: Table) -> DaskRows:

@@ -71,6 +71,11 @@ class Coded(NamedTuple):
 Part = Plain | Coded
 
 
+def is_dense(part: Part) -> bool:
+    """Whether a pass expands the part, or leaves it as codes."""
+    return isinstance(part, Plain) or isinstance(part.coding, np.ndarray)
+
+
 def _run(positions: Index) -> slice | Index:
     """A slice for consecutive positions, which is far quicker to index with."""
     consecutive = len(positions) and (np.diff(positions) == 1).all()
@@ -157,9 +162,9 @@ class DesignMatrix:
         """The dense parts gathered into one array."""
         dense, coded = list[Part](), list[Coded]()
         for part in self.parts:
-            if isinstance(part, Plain) or isinstance(part.coding, np.ndarray):
+            if is_dense(part):
                 dense.append(part)
-            else:
+            elif isinstance(part, Coded):
                 coded.append(part._replace(cells=part.cells.astype(np.int32, copy=False)))
         columns = np.concatenate([part.columns for part in dense]) if dense else np.empty(0, dtype=np.intp)
         values = np.empty((len(columns), self.size))

@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from glmpy.arrays import Array, Index
-from glmpy.engine.matrix import DesignMatrix, Plain
+from glmpy.engine.matrix import DesignMatrix, is_dense
 
 T = TypeVar("T")
 BLOCK_ROWS = 65_536
@@ -30,11 +30,19 @@ class Block(NamedTuple):
 
     def take(self, rows: slice | Index) -> "Block":
         """Some rows."""
-        return Block(self.X.take(rows), *(None if v is None else v[rows] for v in self[1:]))  # type: ignore[arg-type, index]
+        return Block(self.X.take(rows), *(None if v is None else v[rows] for v in self[1:]))  # type: ignore[arg-type]
 
     def with_matrix(self, X: DesignMatrix) -> "Block":
         """The same rows with another design matrix."""
         return Block(X, *self[1:])
+
+    def packed(self) -> "Block":
+        """The same rows, gathered once for several products."""
+        return self.with_matrix(self.X.packed())
+
+    def weights(self) -> Array:
+        """Each row's prior weight."""
+        return np.ones(len(self.y)) if self.w is None else self.w
 
     def weighted(self, values: Any) -> Any:
         """Per-row values, times the prior weights."""
@@ -132,7 +140,7 @@ class LocalRows:
     def __init__(self, blocks: Iterable[Block]) -> None:
         self.blocks = list(blocks)
         if len(self.blocks) == 1:  # small enough to keep gathered
-            self.blocks[0] = self.blocks[0].with_matrix(self.blocks[0].X.packed())
+            self.blocks[0] = self.blocks[0].packed()
 
     def each(self, work: Callable[[Block], T]) -> list[T]:
         """The result of ``work`` for each block."""
@@ -153,7 +161,7 @@ class LocalRows:
 def split(whole: Block, rows: Index | None) -> list[Block]:
     """Cut the chosen rows into blocks of equal size. Without a choice, the blocks are views."""
     size = whole.X.size if rows is None else len(rows)
-    dense = sum(len(p.columns) for p in whole.X.parts if isinstance(p, Plain) or isinstance(p.coding, np.ndarray))
+    dense = sum(len(p.columns) for p in whole.X.parts if is_dense(p))
     most = min(BLOCK_ROWS, max(BLOCK_VALUES // max(dense, 1), 8 * dense))
     if size <= most:
         return [whole if rows is None else whole.take(rows)]

@@ -184,11 +184,16 @@ def decompose(
     return _finish(R, _norms(R), kept, width, null) if len(R) == len(kept) and R.diagonal().all() else None
 
 
-def weighted_triangle(rows: Rows, weigh: Weigh, **options: Any) -> Triangle | None:
-    """The triangle for the weights that ``weigh`` gives each block."""
+def cross_product(rows: Rows, weigh: Weigh = lambda block: 1.0) -> Gram:
+    """X'WX over all rows, for the weights that ``weigh`` gives each block."""
 
     def gram(block: Block) -> Gram:
         X = block.X.packed()
         return X.gram(weigh(block.with_matrix(X)))
 
-    return decompose(rows, weigh, rows.reduce(gram), **options)
+    return rows.reduce(gram)
+
+
+def weighted_triangle(rows: Rows, weigh: Weigh, **options: Any) -> Triangle | None:
+    """The triangle for the weights that ``weigh`` gives each block."""
+    return decompose(rows, weigh, cross_product(rows, weigh), **options)

@@ -61,7 +61,7 @@ def call_own(function: Any, ctx: Context, values: list[Any], keywords: tuple[str
     if key in known:
         kind, saved = known[key]
         if kind == "summary":
-            return saved  # type: ignore[no-any-return]
+            return saved
         if not all(map(same, saved, values)):
             raise GlmpyError(f"your function looks across rows, so new rows would be coded otherwise. {AS_COLUMN}")
     result = run()

@@ -40,7 +40,7 @@ def check_finished(fit: Fit, verb: str) -> None:
 
 
 def _fingerprint(block: Block) -> np.ndarray:
-    w = block.weighted(np.ones(len(block.y)))
+    w = block.weights()
     return np.array([w.sum(), w @ w, w @ block.y, w @ block.y**2])
 
 

@@ -89,7 +89,7 @@ class Influence:
 def on_blocks(fit: Fit, measure: Callable[[Influence], Array]) -> Callable[[Block], Array]:
     """A measure as a function of a block, which holds none of the fit's rows."""
     facts = fit.family, fit.solution, fit.dispersion, fit.df_residual
-    return lambda block: measure(Influence(*facts, block.with_matrix(block.X.packed())))
+    return lambda block: measure(Influence(*facts, block.packed()))
 
 
 def _per_row(fit: Fit, verb: str, measure: Callable[[Influence], Array], columns: Any = None) -> Any:

@@ -99,7 +99,7 @@ def _coefficients(summary: Any) -> list[str]:
 
 
 def _weight_range(block: Block) -> tuple[Largest, Largest]:
-    w = block.weighted(np.ones(1))
+    w = block.weights()
     return Largest(w.max()), Largest(-w.min())
 
 

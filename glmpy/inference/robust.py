@@ -9,6 +9,7 @@ from scipy import sparse
 
 from glmpy.arguments import choose, number
 from glmpy.arrays import Array, Index
+from glmpy.engine.rows import Block
 from glmpy.engine.triangle import weighted_triangle
 from glmpy.errors import GlmpyError
 from glmpy.fit import Fit
@@ -131,7 +132,7 @@ def vcovCL(
     """
     check_classical(fit, "vcovCL")
     kind = choose(type or ("HC1" if fit.call.kind == "lm" else "HC0"), ("HC0", "HC1"), "type")
-    counted = fit.local("vcovCL").collect(lambda block: block.weighted(np.ones(len(block.y)))) > 0
+    counted = fit.local("vcovCL").collect(Block.weights) > 0
     ways = [np.arange(len(counted))] if cluster is None else _clusters(fit, cluster, data)
     covariance = np.zeros((len(fit.names),) * 2)
     for order in range(1, len(ways) + 1):  # inclusion and exclusion over the ways

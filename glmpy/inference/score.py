@@ -19,7 +19,7 @@ from glmpy.solvers.problem import Point, Problem, weights_at
 
 def as_regression(family: Family, coef: Array, weighted_at: Point, block: Block) -> Block:
     """A block whose response and weights are a fit's working residuals and weights."""
-    packed = block.with_matrix(block.X.packed())
+    packed = block.packed()
     weights = weights_at(family, weighted_at, packed) * np.ones(len(block.y))
     return Block(block.X, working_residuals(family, block, packed.predictor(coef)), weights)
 

@@ -21,7 +21,7 @@ def _measures(rows: Influence) -> Array:
     eta, residual = rows.block.predictor(rows.solution.coef), rows.pearson
     if rows.family.is_least_squares:
         residual = rows.block.y - eta
-    weights = rows.block.weighted(np.ones(len(eta)))
+    weights = rows.block.weights()
     return np.array(
         [eta, residual, rows.standardised("pearson"), rows.standardised("deviance"), rows.hat, rows.cook(), weights]
     )

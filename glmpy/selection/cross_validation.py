@@ -12,6 +12,7 @@ from glmpy.arguments import count, number
 from glmpy.arrays import Array, Index, Mask
 from glmpy.design.model import LocalSample
 from glmpy.engine.rows import Block, on_threads
+from glmpy.engine.triangle import cross_product
 from glmpy.errors import ConvergenceWarning, GlmpyError, listing, warn
 from glmpy.fit import Fit, pose
 from glmpy.fitting import scope_again
@@ -28,7 +29,7 @@ from glmpy.selection.update import update
 from glmpy.solvers.irls import irls
 from glmpy.solvers.nearby import reweighted
 from glmpy.solvers.penalty import ridge
-from glmpy.solvers.problem import Problem, Solution, weights_at
+from glmpy.solvers.problem import Problem, Solution, means_at, weights_at
 
 Cost = Callable[[Array, Array], float]
 
@@ -78,9 +79,7 @@ def _learns(fit: Fit) -> bool:
 
 
 def _means(fit: Fit, blocks: list[Block], coef: Array) -> Array:
-    return np.concatenate(
-        list(on_threads(lambda block: fit.family.link.inverse(block.predictor(coef)), blocks)), axis=-1
-    )
+    return np.concatenate(list(on_threads(partial(means_at, fit.family, coef), blocks)), axis=-1)
 
 
 def _training(fit: Fit, keep: Mask, relearn: bool) -> tuple[Problem, list[Block]]:
@@ -245,7 +244,7 @@ class RidgePath:
 def _grid(fit: Fit) -> Array:
     """From a penalty that flattens every slope to one that hardly touches any."""
     weigh, first = partial(weights_at, fit.family, fit.solution.weighted_at), int(fit.schema.terms.intercept)
-    G = fit.problem.rows.reduce(lambda block: block.X.packed().gram(weigh(block))).full()
+    G = cross_product(fit.problem.rows, weigh).full()
     information = (G.diagonal() - first * G[0] ** 2 / G[0, 0])[first:]
     if not len(information := information[information > 1e-12 * G.diagonal()[first:]]):
         raise GlmpyError("The model has no slope for a ridge to shrink. Add a predictor that varies.")

@@ -122,7 +122,7 @@ def _loss(family: Family, eta_of: Any, loss: Any, threshold: float, block: Block
     else:
         mean = family.link.inverse(eta)
         return float(np.mean((y - mean) ** 2 if loss == "squared" else loss(y.copy(), mean))) * len(y), len(y)
-    return block.total(each), block.total(np.ones(len(y)))
+    return block.total(each), block.weights().sum()
 
 
 def _scorer(fit: Fit, data: Any, needs_classes: str | None) -> Callable[[Block], Array]:
@@ -137,7 +137,7 @@ def _outcomes(fit: Fit, data: Any, needs_classes: str | None) -> Array:
     if not isinstance(rows, LocalRows):
         raise GlmpyError(f"{needs_classes} is not supported on Dask, since it would collect the rows.")
     inverse = fit.family.link.inverse
-    return np.hstack(rows.each(lambda b: np.array([b.y, inverse(eta_of(b)), b.weighted(np.ones(len(b.y)))])))
+    return np.hstack(rows.each(lambda b: np.array([b.y, inverse(eta_of(b)), b.weights()])))
 
 
 def prediction_error(fit: Fit, data: Any = None, loss: Any = "squared", threshold: float = 0.5) -> float:

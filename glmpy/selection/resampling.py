@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmpy.arrays import Array, Index
+from glmpy.engine.rows import Block
 from glmpy.fit import Fit
 from glmpy.fitting import solve
 from glmpy.inference.influence import on_blocks
@@ -28,7 +29,7 @@ def positive_rows(fit: Fit) -> Index | slice:
     """Which of the fitted rows the solvers see."""
     if not fit.encoding.weightless:
         return slice(None)
-    return np.flatnonzero(fit.local("Resampling").collect(lambda block: block.weighted(np.ones(len(block.y)))))
+    return np.flatnonzero(fit.local("Resampling").collect(Block.weights))
 
 
 def refits(

@@ -10,7 +10,7 @@ import numpy as np
 from glmpy.arguments import count, number
 from glmpy.arrays import Array
 from glmpy.engine.rows import Block, LocalRows, serial_blas
-from glmpy.engine.triangle import Triangle
+from glmpy.engine.triangle import Triangle, cross_product
 from glmpy.errors import GlmpyError
 from glmpy.progress import progress
 from glmpy.solvers.irls import irls
@@ -96,7 +96,7 @@ def _metric(problem: Problem, method: Descent, triangle: Triangle, intercept: bo
         return triangle.whitener
     T = np.eye(problem.width)
     if method.standardize:
-        G = problem.rows.reduce(lambda block: block.X.packed().gram(1.0)).full() / problem.size
+        G = cross_product(problem.rows).full() / problem.size
         means = G[0] * intercept * (np.arange(problem.width) > 0)
         T[0] -= means
         variances = G.diagonal() - means**2
@@ -125,7 +125,7 @@ def _batches(blocks: list[Block], size: int, rng: Any) -> Iterator[tuple[Block, 
     wanted = size
     order = range(len(blocks)) if rng is None else rng.permutation(len(blocks))
     for i in order:
-        block, at = blocks[i].with_matrix(blocks[i].X.packed()), 0
+        block, at = blocks[i].packed(), 0
         rows = np.arange(len(block.y)) if rng is None else rng.permutation(len(block.y))
         while at < len(rows):
             run = rows[at : at + wanted]

@@ -13,7 +13,7 @@ from glmpy.families.family import Family
 from glmpy.solvers.least_squares import least_squares
 from glmpy.solvers.loop import SETTLED, Path, iterate
 from glmpy.solvers.passes import factorise, needed, visit
-from glmpy.solvers.problem import R_MAXIT, Point, Problem, Solution
+from glmpy.solvers.problem import R_MAXIT, Point, Problem, Solution, means_at
 from glmpy.solvers.search import plausible, search
 from glmpy.solvers.separation import find_separation
 
@@ -21,7 +21,7 @@ SLOW = 12  # iterations, after which a small last step no longer shows that the 
 
 
 def _on_boundary(family: Family, coef: Array, mean: float, block: Block) -> Largest:
-    mu = family.link.inverse(block.predictor(coef))
+    mu = means_at(family, coef, block)
     near = np.zeros(len(mu), dtype=bool)
     for edge in (family.variance.low, family.variance.high):
         if math.isfinite(edge) and np.isfinite(family.link.link(np.float64(edge))):

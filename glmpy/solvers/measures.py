@@ -28,7 +28,7 @@ def pearson_residuals(family: Family, block: Block, terms: Terms) -> Array:
 
 
 def _pearson(family: Family, coef: Array, weighted_at: Point, block: Block) -> float:
-    block = block.with_matrix(block.X.packed())
+    block = block.packed()
     residuals = working_residuals(family, block, block.predictor(coef))
     return float(np.sum(weights_at(family, weighted_at, block) * residuals**2))
 
@@ -71,7 +71,7 @@ def _most_trials(block: Block) -> int:
 
 
 def _log_likelihood(family: Family, coef: Array, dispersion: float, totals: bool, block: Block) -> float:
-    w = np.ones(len(block.y)) if block.w is None else block.w
+    w = block.weights()
     trials = block.trials if totals and block.trials is not None else w
     return float(family.log_likelihood(block.y, block.predictor(coef), w, trials, dispersion).sum())
 

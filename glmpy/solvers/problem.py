@@ -63,6 +63,11 @@ def terms_at(family: Family, point: Point, block: Block) -> Terms:
     return family.terms(block.y, point.predictor(family, block)[0])
 
 
+def means_at(family: Family, coef: Array, block: Block) -> Array:
+    """A block's fitted means."""
+    return family.link.inverse(block.predictor(coef))
+
+
 def weights_at(family: Family, point: Point, block: Block) -> Any:
     """A block's working weights at a point."""
     return block.weighted(terms_at(family, point, block).weight)

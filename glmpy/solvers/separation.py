@@ -12,7 +12,7 @@ import numpy as np
 
 from glmpy.arrays import Array, Mask
 from glmpy.engine.rows import Block
-from glmpy.engine.triangle import weighted_triangle
+from glmpy.engine.triangle import cross_product, weighted_triangle
 from glmpy.families.family import Family
 from glmpy.solvers.problem import Problem, Solution
 
@@ -42,7 +42,7 @@ class _Candidates(NamedTuple):
 
     def tally(self, directions: Array, block: Block) -> Any:
         """The candidates; how many each direction moves outwards; how many it moves inwards."""
-        block = block.with_matrix(block.X.packed())
+        block = block.packed()
         chosen, side = self.find(block)
         moves = (block.X.packed().times(directions) * side)[:, chosen]
         return chosen.sum(), (moves > 1e-6).sum(axis=1), (moves < -1e-6).sum(axis=1)
@@ -61,7 +61,7 @@ def find_separation(problem: Problem, solution: Solution, step: Array, gain: flo
     held[free] = 0
     if not problem.rows.reduce(partial(candidates.tally, np.zeros((0, problem.width))))[0]:
         return None
-    norms = np.sqrt(problem.rows.reduce(lambda block: block.X.packed().gram(1.0)).full().diagonal())
+    norms = np.sqrt(cross_product(problem.rows).full().diagonal())
     norms[norms == 0] = 1
     for _ in range(ROUNDS):
         rest = weighted_triangle(problem.rows, candidates.others, ridge=held * norms**2 if held.any() else None)
