@@ -1,9 +1,11 @@
-"""Names for the array types that the package passes around."""
+"""Names for the kinds of array that the package passes around."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]  # float64
-Index: TypeAlias = NDArray[Any]  # integer positions or codes
-Mask: TypeAlias = NDArray[Any]  # booleans
+Floats: TypeAlias = NDArray[np.floating]
+Positions: TypeAlias = NDArray[np.integer]  # 0-based positions of rows or columns, or the codes of a factor
+Mask: TypeAlias = NDArray[np.bool_]
+Array, Index = Floats, Positions

@@ -7,10 +7,10 @@ import sys
 import warnings
 from collections.abc import Iterable
 from itertools import islice
-from types import FrameType
-from typing import Any
+from types import FrameType, ModuleType
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
+TYPO_SIMILARITY = 0.8  # one wrong letter in five; below this, short names resemble each other by chance
 
 
 class GlmpyError(ValueError):
@@ -59,37 +59,67 @@ class SeparationWarning(GlmpyWarning):
     """
 
 
-def caller() -> tuple[FrameType, int]:
-    """The nearest frame outside the package, and how far above the calling function it is."""
-    frame, depth = sys._getframe(1), 0
+def calling_frame() -> FrameType:
+    """The nearest frame outside the package: that of the user's code."""
+    frame = sys._getframe(1)
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, depth = frame.f_back, depth + 1
-    return frame, depth
+        frame = frame.f_back
+    return frame
 
 
 def warn(message: str, category: type[Warning] = GlmpyWarning) -> None:
     """Warn, pointing at the user's line."""
-    warnings.warn(message, category, stacklevel=caller()[1] + 1)
+    user, frame, level = calling_frame(), sys._getframe(), 1
+    while frame is not user and frame.f_back is not None:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
-def suggest(name: str, options: Iterable[Any]) -> str:
-    """A sentence that offers the nearest of ``options``, or nothing."""
-    folded = {str(option).lower(): option for option in options}
-    near = difflib.get_close_matches(name.lower(), folded, n=1, cutoff=0.6)
-    return f" Did you mean '{folded[near[0]]}'?" if near else ""
+def _is_typo(typed: str, meant: str) -> bool:
+    """Whether two names differ only by letter case, by the order of their letters, or by one letter in five."""
+    if typed == meant:
+        return True
+    if typed.rstrip("0123456789") == meant.rstrip("0123456789"):
+        return False  # x12 is another variable than x1
+    if len(typed) >= 3 and sorted(typed) == sorted(meant):
+        return True
+    return min(len(typed), len(meant)) >= 4 and _similarity(typed, meant) >= TYPO_SIMILARITY
 
 
-def listing(items: Iterable[Any], most: int = 6) -> str:
+def _similarity(first: str, second: str) -> float:
+    return difflib.SequenceMatcher(None, first, second).ratio()
+
+
+def suggest(name: str, options: Iterable[object]) -> str:
+    """A sentence that offers the option of which ``name`` is a likely typo, or nothing."""
+    typed = name.lower()[:200]
+    likely = [text for text in map(str, options) if _is_typo(typed, text.lower())]
+    if not likely:
+        return ""
+    nearest = max(likely, key=lambda text: _similarity(typed, text.lower()))
+    return f" Did you mean '{nearest}'?"
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
     """The first few items, quoted, for a message."""
     shown = [f"'{item}'" for item in islice(items, most + 1)]
-    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+    if len(shown) > most:
+        shown[most] = "..."
+    return ", ".join(shown)
 
 
-def optional(module: str, extra: str) -> Any:
+def describe(value: object) -> str:
+    """A value as a message shows it: itself if it is a single one, and otherwise its type."""
+    if value is None or isinstance(value, str | int | float):
+        return f"{value!r:.60}"
+    kind = type(value).__name__
+    return f"an {kind}" if kind[0].lower() in "aeiou" else f"a {kind}"
+
+
+def optional(module: str, extra: str) -> ModuleType:
     """Import a library that one of the extras installs."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise GlmpyError(
-            f'This needs {module.split(".")[0]}. In a clone of glmpy, run: pip install ".[{extra}]"'
-        ) from error
+        library = module.partition(".")[0]
+        raise GlmpyError(f'This needs {library}. In a clone of glmpy, run: pip install ".[{extra}]"') from error

@@ -15,8 +15,9 @@ from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
 from glmpy.families.family import Family
 from glmpy.families.variances import Overdispersed
-from glmpy.formula.columns import Table
-from glmpy.formula.syntax import name, parse
+from glmpy.formula.syntax import name_node as name
+from glmpy.formula.syntax import parse
+from glmpy.formula.tables import Table
 from glmpy.formula.terms import has_dot
 from glmpy.printing.layout import wrap_code
 from glmpy.solvers import measures

@@ -18,11 +18,12 @@ from glmpy.design.response import fractional
 from glmpy.errors import ConvergenceWarning, GlmpyError, SeparationWarning, listing, warn
 from glmpy.families.family import Family
 from glmpy.fit import Call, Fit, pose
-from glmpy.formula.columns import Table, library
-from glmpy.formula.factors import as_contrast
-from glmpy.formula.own import same
+from glmpy.formula.conversion import same
+from glmpy.formula.functions.contrasts import as_contrast
 from glmpy.formula.scope import Scope
-from glmpy.formula.syntax import Node, name, parse
+from glmpy.formula.syntax import Node, parse
+from glmpy.formula.syntax import name_node as name
+from glmpy.formula.tables import Table, library
 from glmpy.formula.terms import Terms, expand, has_dot, sides
 from glmpy.solvers.firth import firth
 from glmpy.solvers.gradient import Descent, descend
@@ -90,8 +91,8 @@ def terms_of(formula: str, table: Table | None) -> Terms:
     if table is None or not has_dot(formula):
         return expand(formula)
     nodes = list(left.walk()) if left else []
-    members = [node.args[-1].value for node in nodes if node.kind == "index" and node.args[-1].kind == "string"]
-    mentioned = [*(node.value for node in nodes if node.kind == "name"), *members]
+    members = [node.args[-1].name for node in nodes if node.kind == "index" and node.args[-1].kind == "string"]
+    mentioned = [*(node.name for node in nodes if node.kind == "name"), *members]
     taken = {*map(table.find, mentioned), *(f"({key})" for key in ROW_ARGUMENTS)}
     removed = {table.find(key): key for key in sides(formula)[1].names()}  # keep the formula's own spelling
     return expand(formula, tuple(removed.get(column, column) for column in table.names if column not in taken))
@@ -240,7 +241,7 @@ def same_rows(fit: Fit, terms: Terms, scope: Scope, also: Iterable[Node] = ()) -
         also = (*spec.also, *spec.terms.variables.values(), *also)
     elif (frame := fit.sample.frame).complete is not None:
         # One variable stands for all that dropped rows, which a pickle need not hold.
-        scope.used[_COMPLETE.value] = np.where(np.bincount(np.asarray(frame.rows), minlength=frame.size), 0.0, np.nan)
+        scope.used[_COMPLETE.name] = np.where(np.bincount(np.asarray(frame.rows), minlength=frame.size), 0.0, np.nan)
         also = (_COMPLETE, *also)
     spec = replace(spec, terms=terms, also=tuple(also), contrasts=contrasts_for(spec.contrasts, terms))
     return sample_of(spec, fit.call.family, scope)

@@ -8,8 +8,10 @@ from glmpy.families.catalog import as_family, gaussian, negative_binomial
 from glmpy.families.family import Family
 from glmpy.fit import Call, Fit
 from glmpy.fitting import checked, fit_call
-from glmpy.formula.columns import Table, is_table
-from glmpy.formula.scope import Scope, caller_variables, name_in
+from glmpy.formula.callers import caller_variables
+from glmpy.formula.callers import name_of as name_in
+from glmpy.formula.scope import Scope
+from glmpy.formula.tables import Table, is_table
 from glmpy.inference import (
     accessors,
     anova,
@@ -115,8 +117,8 @@ class Model(Fit):
 
 def _fit(kind: str, formula: str, data: Any, family: Family, env: Any, **options: Any) -> Model:
     variables = caller_variables(env)
-    call = Call(kind, formula, family, checked(options), name_in(variables, data))
-    return fit_call(Model, call, Scope(None if data is None else Table(data), variables))
+    call = Call(kind, formula, family, checked(options), name_in(data, variables))
+    return fit_call(Model, call, Scope(None if data is None else Table.snapshot(data), variables))
 
 
 def lm(

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from glmpy import GlmpyError, GlmpyWarning, glm, lm, model_matrix, predict, update
+from glmpy.formula.labels import in_order
 from glmpy.formula.syntax import parse
-from glmpy.formula.values import in_order
 from tests.oracle.compare import mixed
 
 

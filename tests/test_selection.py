@@ -68,6 +68,7 @@ def test_step_keeps_to_one_set_of_rows(d):
     ],
 )
 @pytest.mark.parametrize("K", [None, 3])
+@pytest.mark.filterwarnings("ignore:In bs.*beyond the boundary knots")
 def test_cross_validation_equals_refitting(d, formula, options, K):
     set_seed(1)
     fit = glm(formula, d, **options)

@@ -14,12 +14,12 @@ from glmpy.engine.cluster import DaskRows, lazily, map_reduce, partitions
 from glmpy.engine.rows import Block, quietly
 from glmpy.errors import GlmpyError
 from glmpy.families.family import Family
-from glmpy.formula.columns import Table
-from glmpy.formula.factors import CONTRAST_CALLS
-from glmpy.formula.functions import FUNCTIONS
+from glmpy.formula.functions.catalog import FUNCTIONS
+from glmpy.formula.functions.contrasts import CONTRAST_CALLS
 from glmpy.formula.learning import Memory, Pending
 from glmpy.formula.scope import Scope
 from glmpy.formula.syntax import Node
+from glmpy.formula.tables import Table
 
 
 def project(table: Table, nodes: list[Node]) -> Any:
@@ -44,11 +44,11 @@ def _constants(nodes: list[Node], scope: Scope) -> dict[str, Any]:
     """Look up what the workers need of the caller's scope."""
     assert scope.table is not None
     for node in (inner for outer in nodes for inner in outer.walk()):
-        key = node.value
+        key = node.name
         if node.kind == "name" and scope.table.find(key) is None and (key in scope.env or key in scope.kept):
             scope.variable(key)
-        elif node.kind == "call" and key not in (*FUNCTIONS, *CONTRAST_CALLS, "cbind"):
-            scope.function(key)
+        elif node.kind == "call" and key not in (*FUNCTIONS, *CONTRAST_CALLS):
+            scope.function(key, FUNCTIONS)
     return scope.used
 
 

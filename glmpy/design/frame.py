@@ -11,7 +11,7 @@ from glmpy.arrays import Array, Index, Mask
 from glmpy.engine.rows import BLOCK_ROWS, on_threads
 from glmpy.errors import GlmpyError, listing
 from glmpy.formula.evaluate import Evaluator
-from glmpy.formula.learning import each
+from glmpy.formula.learning import gather as each
 from glmpy.formula.syntax import Node
 from glmpy.formula.terms import Terms
 from glmpy.formula.values import Contrast, Factor, Logical, Matrix, Value, missing, numbers, size, take

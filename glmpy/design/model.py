@@ -16,11 +16,11 @@ from glmpy.design.variables import Survey, Variable, merge_surveys, survey
 from glmpy.engine.rows import Block, LocalRows, Rows, split
 from glmpy.errors import GlmpyError, listing
 from glmpy.families.family import Family
-from glmpy.formula.columns import Table
 from glmpy.formula.evaluate import Evaluator
 from glmpy.formula.learning import Memory
 from glmpy.formula.scope import NewRows, Scope, scope_key
 from glmpy.formula.syntax import Node
+from glmpy.formula.tables import Table
 from glmpy.formula.values import VALUES, Value, missing, numbers, size, take
 
 PerRow = Callable[[Block], Array]
@@ -61,7 +61,7 @@ class Encoding:
         frame = evaluate(nodes, evaluator)
         w = None
         if weights is not None:
-            given = np.array([weights.value]) if weights.kind == "number" else numbers(evaluator.value(weights))
+            given = np.array([weights.number]) if weights.kind == "number" else numbers(evaluator.value(weights))
             w = np.broadcast_to(given, frame.size)
         if doubtful := suspects(frame):
             frame.complete = ~np.any([missing(frame.values[label]) for label in doubtful], axis=0)

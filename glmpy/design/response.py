@@ -11,7 +11,7 @@ from glmpy.engine.matrix import DesignMatrix
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError, listing
 from glmpy.families.family import Family
-from glmpy.formula.values import label, read_number
+from glmpy.formula.labels import label, read_number
 
 
 def check_response(response: Variable, family: Family) -> None:

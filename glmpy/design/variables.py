@@ -8,23 +8,11 @@ import numpy as np
 
 from glmpy.arrays import Array, Index
 from glmpy.errors import GlmpyError, listing
-from glmpy.formula.factors import check_levels
+from glmpy.formula.conversion import as_text
+from glmpy.formula.labels import in_order, looks_numeric, read_number
 from glmpy.formula.learning import union
-from glmpy.formula.operators import as_text
 from glmpy.formula.syntax import Node
-from glmpy.formula.values import (
-    Contrast,
-    Factor,
-    Logical,
-    Matrix,
-    Value,
-    in_order,
-    looks_numeric,
-    missing,
-    numbers,
-    read_number,
-    take,
-)
+from glmpy.formula.values import Contrast, Factor, Logical, Matrix, Value, check_levels, missing, numbers, take
 
 FEW_LEVELS = 12  # text with more levels than this, nearly all of them numbers, is taken for a mistake
 ID_LEVELS = 200  # a factor with this many levels, and nearly one for each row, is taken for an ID

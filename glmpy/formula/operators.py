@@ -1,37 +1,44 @@
 """R's arithmetic, comparison and logic."""
 
+import math
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from glmpy.arrays import Array
+from glmpy.arrays import Floats
 from glmpy.errors import GlmpyError, listing
-from glmpy.formula.columns import as_value
+from glmpy.formula.conversion import as_text, as_time, exact_numbers
+from glmpy.formula.labels import are_ambiguous_dates, in_order
 from glmpy.formula.values import (
-    DAY,
     Factor,
-    Logical,
+    Identifiers,
     Matrix,
     Time,
     Value,
-    collation,
-    label,
+    common_size,
     missing,
     numbers,
     scalar,
-    size,
+    shaped_like,
+    truth_values,
 )
 
 MAX_SEQUENCE = 100_000_000
-_ARITHMETIC: dict[str, Callable[[Array, Array], Array]] = {
+STEP_ROUNDING = 1e-10  # of a step: a sequence still reaches an end that rounding has put just beyond it
+
+
+def _power(base: Floats, exponent: Floats) -> Floats:
+    if exponent.shape == (1,):
+        return base ** float(exponent[0])  # NumPy has fast paths for a scalar power
+    return base**exponent
+
+
+_ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
     "/": np.divide,
-    "^": lambda x, y: x ** float(y[0]) if y.shape == (1,) else x**y,  # a scalar power has fast paths
+    "^": _power,
     "%%": np.mod,
     "%/%": np.floor_divide,
 }
@@ -45,142 +52,123 @@ _COMPARISONS = {
 }
 
 
-def common_size(*values: Value) -> int:
-    """The length of values that combine row by row: only a single value is recycled."""
-    if any(value is None for value in values):
-        raise GlmpyError("an argument is empty or NULL. Leave it out.")
-    sizes = {size(value) for value in values} - {1}
-    if len(sizes) > 1:
-        raise GlmpyError(f"its parts have different lengths ({listing(sorted(sizes))}). Give them the same rows.")
-    return sizes.pop() if sizes else 1
+def check_dates_are_clear(name: str, levels: list[str]) -> None:
+    """Refuse text that is really dates, whose day and month cannot be told apart."""
+    if are_ambiguous_dates(levels):
+        raise GlmpyError(
+            f"{name} holds dates such as {listing(levels, 2)}, which could have the day or the month first. "
+            f'Say which with read_data\'s dayfirst=, or write as.Date({name}, "%d/%m/%Y"), or factor({name}).'
+        )
 
 
-def shaped(result: Array, *sources: Value) -> Value:
-    """A numeric result, as a matrix if it came from one."""
-    if result.ndim == 1:
-        return result
-    return Matrix(result, next(source.names for source in sources if isinstance(source, Matrix)))
+def _order_of_levels(left: Value, right: Value) -> list[str]:
+    """The levels from least to greatest, for comparing text or an ordered factor."""
+    sides = as_text(left), as_text(right)
+    for side in sides:
+        if side.ordered:
+            order = list(side.known_levels)
+            strangers = [level for factor in sides for level in factor.present() if level not in order]
+            if strangers:
+                raise GlmpyError(f"{listing(strangers)} is not among the ordered levels {listing(order)}.")
+            return order
+    if not all(isinstance(side, Factor) and side.text for side in (left, right)):
+        numbers(left if isinstance(left, Factor) else right)  # refuses: R would compare numbers as text
+    for side in sides:
+        check_dates_are_clear("x", list(side.levels))
+    return in_order({*sides[0].levels, *sides[1].levels})
 
 
-def truth_values(result: Array, *sources: Value) -> Value:
-    """A logical result. A logical matrix is kept as numbers."""
-    return Logical(result) if result.ndim == 1 else shaped(result, *sources)
-
-
-def as_text(value: Value) -> Factor:
-    """Any vector as labels, with its levels in no particular order."""
-    if isinstance(value, Factor):
-        return value
-    raw = as_levels(value)
-    names = level_labels(value, raw.levels)
-    unique = list(dict.fromkeys(names))
-    return Factor(replace(raw, levels=names).codes_in(unique), unique, text=True)
-
-
-def as_levels(value: Value) -> Factor:
-    """A vector's distinct values, and each row's code."""
-    if isinstance(value, Factor):
-        return value
-    if isinstance(value, Matrix):
-        raise GlmpyError("a matrix cannot be a factor. Pick one column.")
-    codes, levels = pd.factorize(value.clock if isinstance(value, Time) else numbers(value) + 0.0)
-    return Factor(codes.astype(np.min_scalar_type(-len(levels) - 1)), levels.tolist())
-
-
-def level_labels(value: Value, levels: Any) -> list[str]:
-    """R's labels for the levels that `as_levels` found."""
-    if isinstance(value, Logical):
-        return [label(bool(level)) for level in levels]
-    if isinstance(value, Time):
-        if value.duration:
-            return [label(level / (DAY if value.unit == "days" else 1)) for level in levels]
-        return [str(np.datetime64(int(x), "s")).replace("T", " ").removesuffix(" 00:00:00") for x in levels]
-    # Whole numbers are written out, as R writes the integers that a file's ID-like codes become.
-    return [f"{x:.0f}" if isinstance(x, float) and 1e5 <= abs(x) < 2**31 and x % 1 == 0 else label(x) for x in levels]
-
-
-def as_time(value: Value, format: str = "ISO8601") -> Time:
-    """Dates, from text."""
-    if isinstance(value, Time):
-        return value
-    if not isinstance(value, Factor):
-        return Time(numbers(value) * DAY, numbers(value) * DAY, "days")
-    stamps = pd.to_datetime(pd.Series(value.levels, dtype=object), format=format, errors="coerce")
-    if odd := [text for text, stamp in zip(value.levels, stamps) if pd.isna(stamp)]:
-        raise GlmpyError(f'{listing(odd)} is not a date. Write it as "2024-01-31", or give as.Date() a format.')
-    clock = value.spread(numbers(as_value(stamps)).tolist())
-    return Time(clock, clock, "seconds" if np.nansum(clock % DAY) else "days")
-
-
-def _compare_labels(symbol: str, left: Value, right: Value) -> tuple[Array, Array]:
-    """Two vectors, of which one is text or a factor, as ranks on one scale."""
-    a, b = as_text(left), as_text(right)
-    scale: list[Any] = list(dict.fromkeys([*a.levels, *b.levels]))
-    if symbol not in ("==", "!="):
-        ordered = next((f for f in (a, b) if f.ordered), None)
-        if ordered is not None:
-            scale = list(ordered.levels[: len(ordered.levels) - ordered.unseen])
-            if odd := [level for f in (a, b) for level in f.present() if level not in scale]:
-                raise GlmpyError(f"{listing(odd)} is not among the ordered levels {listing(scale)}.")
-        elif not all(isinstance(side, Factor) and side.text for side in (left, right)):
-            numbers(left), numbers(right)  # refuses: R would compare numbers as text
-        else:
-            scale.sort(key=collation)
-    rank = {level: i for i, level in enumerate(scale)}
-    x, y = (f.spread([rank.get(level, np.nan) for level in f.levels]) for f in (a, b))
-    return x, y
-
-
-def _comparable(symbol: str, left: Value, right: Value) -> tuple[Array, Array]:
+def _comparable(left: Value, right: Value, by_order: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Two vectors as numbers on one scale."""
     kinds = {type(left), type(right)}
     if Time in kinds and kinds <= {Time, Factor}:
         return as_time(left).clock, as_time(right).clock
-    return _compare_labels(symbol, left, right) if Factor in kinds else (numbers(left), numbers(right))
+    if Factor in kinds:
+        first, second = as_text(left), as_text(right)
+        levels = _order_of_levels(left, right) if by_order else [*first.levels, *second.levels]
+        rank = {level: float(i) for i, level in enumerate(levels)}
+        x, y = (side.look_up([rank.get(level, np.nan) for level in side.levels]) for side in (first, second))
+        return x, y
+    if Identifiers in kinds:
+        return exact_numbers(left), exact_numbers(right)
+    return numbers(left), numbers(right)
 
 
-def _logic(symbol: str, x: Array, y: Array) -> Array:
-    decisive = float(symbol[0] == "|")  # one true side decides |, and one false side decides &
-    decided = (np.abs(np.sign(x)) == decisive) | (np.abs(np.sign(y)) == decisive)
-    return np.where(decided, decisive, np.where(np.isnan(x + y), np.nan, 1 - decisive))
+def _compare(operator: str, left: Value, right: Value) -> Value:
+    x, y = _comparable(left, right, by_order=operator not in ("==", "!="))
+    truth = _COMPARISONS[operator](x, y).astype(float)
+    truth[(x != x) | (y != y)] = np.nan
+    return truth_values(truth, left, right)
 
 
-def sequence(start: float, step: float, length: float) -> Array:
+def _is_in(left: Value, right: Value) -> Value:
+    x, y = _comparable(left, right, by_order=False)
+    found = np.isin(x, y) | (missing(left) & missing(right).any())
+    return truth_values(found.astype(float), left)
+
+
+def as_truth(x: Floats) -> Floats:
+    """1 for a number that is not zero, 0 for zero, and NaN for NaN."""
+    return np.abs(np.sign(x))
+
+
+def _logic(operator: str, x: Floats, y: Floats) -> Floats:
+    decisive = 1.0 if operator.startswith("|") else 0.0  # one true side decides |, and one false side decides &
+    is_decided = (as_truth(x) == decisive) | (as_truth(y) == decisive)
+    otherwise = np.where(np.isnan(x + y), np.nan, 1 - decisive)
+    return np.where(is_decided, decisive, otherwise)
+
+
+def time_difference(left: Time, right: Time) -> Time:
+    """``left - right``. Dates differ in days; two time stamps, in no unit until one is stated."""
+    units = {left.unit, right.unit}
+    gap = left.clock - right.clock if "days" in units else left.seconds - right.seconds
+    unit: str | None = "seconds"
+    if units == {"days"}:
+        unit = "days"
+    elif None in units or not (left.duration or right.duration):
+        unit = None
+    return Time(gap, gap, unit, duration=left.duration == right.duration)
+
+
+def _arithmetic(operator: str, left: Value, right: Value) -> Value:
+    if operator not in _ARITHMETIC:
+        raise GlmpyError(f"the operator {operator} cannot be used here.")
+    if operator == "-" and isinstance(left, Time) and isinstance(right, Time):
+        return time_difference(left, right)
+    if operator in ("%%", "%/%") and isinstance(left, Identifiers):
+        raise GlmpyError("its whole numbers are above 2^53, where a double loses the last digits. Compute it first.")
+    return shaped_like(_ARITHMETIC[operator](numbers(left), numbers(right)), left, right)
+
+
+def sequence(start: float, step: float, length: float) -> Floats:
     """Evenly spaced numbers."""
     if not 0 <= length <= MAX_SEQUENCE:
         raise GlmpyError(f"a sequence must have from 0 to {MAX_SEQUENCE:,} values. Check its ends and its step.")
     return start + step * np.arange(int(length), dtype=float)
 
 
-def binary(symbol: str, left: Value, right: Value) -> Value:
+def binary(operator: str, left: Value, right: Value) -> Value:
     """Apply an infix operator."""
-    if symbol == ":":
-        start, end = (float(numbers(as_value(scalar(side, "each end of a range")))[0]) for side in (left, right))
-        return sequence(start, 1 if end >= start else -1, abs(end - start) + 1 + 1e-10)
-    if symbol == "%in%":
-        x, y = _comparable("==", left, right)
-        return truth_values((np.isin(x, y) | (missing(left) & missing(right).any())).astype(float), left)
-    if symbol == "%*%" and isinstance(left, Matrix) and numbers(right).shape == left.values.shape[:1]:
+    if operator == ":":
+        start, end = (float(scalar(numbers(side), "each end of a range")) for side in (left, right))
+        return sequence(start, math.copysign(1, end - start), abs(end - start) + 1 + STEP_ROUNDING)
+    if operator == "%in%":
+        return _is_in(left, right)
+    if operator == "%*%" and isinstance(left, Matrix) and numbers(right).shape == left.values.shape[:1]:
         return numbers(right) @ left.values
     common_size(left, right)
-    if symbol in _COMPARISONS:
-        x, y = _comparable(symbol, left, right)
-        truth = _COMPARISONS[symbol](x, y).astype(float)
-        truth[np.isnan(x) | np.isnan(y)] = np.nan
-        return truth_values(truth, left, right)
-    if symbol[0] in "&|":
-        return truth_values(_logic(symbol, numbers(left), numbers(right)), left, right)
-    if symbol not in _ARITHMETIC:
-        raise GlmpyError(f"the operator {symbol} cannot be used here.")
-    if symbol == "-" and isinstance(left, Time) and isinstance(right, Time):
-        unit = "days" if left.unit == right.unit == "days" else "seconds"
-        gap = left.clock - right.clock if "days" in (left.unit, right.unit) else left.seconds - right.seconds
-        return Time(gap, gap, unit, left.duration == right.duration)
-    return shaped(_ARITHMETIC[symbol](numbers(left), numbers(right)), left, right)
+    if operator in _COMPARISONS:
+        return _compare(operator, left, right)
+    if operator[0] in "&|":
+        return truth_values(_logic(operator, numbers(left), numbers(right)), left, right)
+    return _arithmetic(operator, left, right)
 
 
-def prefix(symbol: str, value: Value) -> Value:
+def prefix(operator: str, value: Value) -> Value:
     """Apply a prefix operator."""
-    if symbol == "~":
+    if operator == "~":
         raise GlmpyError("~ cannot be used here. For 'not', write !.")
-    x = numbers(value)
-    return truth_values(1 - np.abs(np.sign(x)), value) if symbol == "!" else shaped(-x if symbol == "-" else x, value)
+    if operator == "!":
+        return truth_values(1 - as_truth(numbers(value)), value)
+    return shaped_like(-numbers(value) if operator == "-" else numbers(value), value)

@@ -1,82 +1,59 @@
 """Where a formula's names are found: in the data, then among the caller's variables."""
 
-import functools
-import sys
-from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
-from types import BuiltinFunctionType, ModuleType
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from glmpy.errors import GlmpyError, caller, suggest
-from glmpy.formula.columns import Table, as_value, in_order_of, is_table
-from glmpy.formula.functions import FUNCTIONS
-from glmpy.formula.own import Own
+from glmpy.errors import GlmpyError, suggest
 from glmpy.formula.syntax import Node
+from glmpy.formula.tables import Table, in_order_of, is_table, private_copy, value_of
+from glmpy.formula.user_functions import UserFunction, may_be_called
 from glmpy.formula.values import Logical, Value, size
 
-_CONSTANTS: dict[str, Value] = {"pi": np.array([np.pi]), "T": Logical(np.ones(1)), "F": Logical(np.zeros(1))}
-_CONSTANTS |= {"np.pi": _CONSTANTS["pi"], "np.e": np.exp(np.ones(1)), "np.inf": np.array([np.inf])}
+Function: TypeAlias = np.ufunc | UserFunction
+Captured: TypeAlias = dict[str, Any]  # values and functions, by `scope_key`
 
-
-def caller_variables(env: Mapping[str, Any] | None = None) -> Mapping[str, Any]:
-    """``env``, or else the variables of the code that called into glmpy. Never its builtins."""
-    if env is not None:
-        if not isinstance(env, Mapping):
-            raise GlmpyError(f"env must be a dict of names and values, not a {type(env).__name__}.")
-        return env
-    frame = caller()[0]
-    layers = [frame.f_locals]
-    while frame.f_code.co_name.endswith(("comp>", "genexpr>", "lambda>")) and frame.f_back is not None:
-        if frame.f_code not in frame.f_back.f_code.co_consts:
-            break  # the frame above is not the one in which this was written
-        frame = frame.f_back
-        layers.append(frame.f_locals)
-    return ChainMap(*layers, frame.f_globals)
-
-
-def name_in(variables: Mapping[str, Any], data: Any) -> str | None:
-    """What the caller calls the data, for the printed call."""
-    if data is None:
-        return None
-    layers = variables.maps if isinstance(variables, ChainMap) else [variables]
-    names = (key for layer in layers for key, value in list(layer.items()) if value is data)
-    return next((key for key in names if isinstance(key, str) and key[:1].isalpha()), "data")
+_CONSTANTS: dict[str, Value] = {
+    "pi": np.array([np.pi]),
+    "T": Logical(np.ones(1)),
+    "F": Logical(np.zeros(1)),
+    "np.pi": np.array([np.pi]),
+    "np.e": np.array([np.e]),
+    "np.inf": np.array([np.inf]),
+}
+_R_FOR_NUMPY = {"where": "ifelse", "std": "sd"}
 
 
 def scope_key(node: Node) -> str:
     """The key under which a scope records a variable, a function, or a part of another table."""
     if node.kind == "index":
         return f"{node.args[0].text}[[{node.args[-1].text}]]"
-    return f"{node.value}()" if node.kind == "call" else str(node.value)
+    return f"{node.name}()" if node.kind == "call" else node.name
 
 
-def _is_own(function: Any) -> bool:
-    """Whether a formula may call this: not a builtin, a class, a part of Python, or any kind of eval."""
-    while isinstance(function, functools.partial):
-        function = function.func
-    function = getattr(function, "__wrapped__", function)  # as under lru_cache
-    # A function that was defined in exec has no module, so ask its globals.
-    home = function.__globals__.get("__name__", "") if hasattr(function, "__globals__") else type(function).__module__
-    module = home.partition(".")[0]
-    forbidden = module in sys.stdlib_module_names or getattr(function, "__name__", "") in ("eval", "exec", "query")
-    return callable(function) and not forbidden and not isinstance(function, type | BuiltinFunctionType)
+def scope_keys(nodes: Iterable[Node]) -> set[str]:
+    """Every key under which evaluating some expressions may record something."""
+    keys: set[str] = set()
+    for node in (inner for outer in nodes for inner in outer.walk()):
+        keys |= {node.text, scope_key(node), f"{node.name}()", f"{node.name}[]"}
+    return keys
 
 
 class Scope:
     """Looks names up, and records what it found so that the fit can keep it.
 
-    ``kept`` holds values from an earlier look-up, which come before all else.
+    ``kept`` holds the results of earlier look-ups, which come before all else.
     """
 
     def __init__(self, table: Table | None, env: Mapping[str, Any], kept: Mapping[str, Any] | None = None) -> None:
         self.table, self.env, self.kept = table, env, kept or {}
         self.index: pd.Index | None = table.index if table else None
         self.size: int | None = table.size if table else None
-        self.used: dict[str, Any] = {}
+        self.used: Captured = {}
         self.columns: set[str] = set()  # the names in ``used`` that the table gave
         self.owners: frozenset[str] = frozenset()  # the names of other tables, as in d$x
 
@@ -85,13 +62,18 @@ class Scope:
             self.used[key] = self.kept[key] if key in self.kept else find()
         return self.used[key]
 
+    def is_column(self, name: str) -> bool:
+        """Whether the table answers to a name."""
+        return name in self.columns or (self.table is not None and self.table.find(name) is not None)
+
     def variable(self, name: str) -> Value:
         """The value of a name."""
-        value: Value = self._record(name, lambda: self._find(name))
+        value: Value = self._record(name, lambda: self._find_variable(name))
         return value
 
-    def _find(self, name: str) -> Value:
-        if self.table and (column := self.table.find(name)) is not None:
+    def _find_variable(self, name: str) -> Value:
+        column = self.table.find(name) if self.table else None
+        if self.table and column is not None:
             self.columns.add(name)
             return self.table.column(column)
         thing = self.env.get(name)
@@ -100,66 +82,83 @@ class Scope:
                 return _CONSTANTS[name]
             raise self.absent(name)
         try:
-            value = as_value(self._aligned(thing))
+            return value_of(private_copy(self._aligned(thing)))
         except GlmpyError as error:
-            where = f"For {name[1:-1]}" if name[0] == "(" else f"'{name}' is not a column, and as a variable in scope"
+            is_argument = name.startswith("(")
+            where = f"For {name[1:-1]}" if is_argument else f"'{name}' is not a column, and as a variable in scope"
             raise GlmpyError(f"{where}, {error}") from None
-        # Copy-on-write protects a view only while a pandas object holds it, as the table does.
-        return deepcopy(value) if isinstance(thing, pd.Series | pd.DataFrame) else value
 
     def absent(self, name: str) -> GlmpyError:
         """The error for a name that is nowhere."""
-        near = suggest(name, self.table.names if self.table else [key for key in self.env if isinstance(key, str)])
+        near = suggest(name, self.table.names if self.table else self.env)
         return GlmpyError(f"'{name}' is not a column of the data or a variable in scope.{near}")
 
-    def _aligned(self, thing: Any) -> Any:
+    def _aligned(self, thing: object) -> object:
         if self.table is None and self.index is None and isinstance(thing, pd.Series | pd.DataFrame):
             self.index = thing.index
         return in_order_of(thing, self.index)
 
     def owner(self, name: str) -> Table | None:
         """The table that ``name`` stands for, as in ``name$x``, if it stands for one."""
-        if self.table and self.table.find(name) is not None:
-            return None
-        thing = self.env.get(name)
-        if not is_table(thing):
+        if self.is_column(name) or not is_table(self.env.get(name)):
             return None
         self.owners |= {name}
-        return Table(self._aligned(thing))
+        return Table(self._aligned(self.env[name]))
 
-    def member(self, text: str, pick: Callable[[], Value | None]) -> Value | None:
-        """A part of another table, kept under the ``text`` that names it, without that table."""
-        if text in self.used or text in self.kept:
-            return self.variable(text)
-        if (value := self.env.get(text)) is not None or (value := deepcopy(pick())) is not None:
-            self.used[text] = value
+    def derived(self, key: str, compute: Callable[[], Value | None]) -> Value | None:
+        """A value taken from another table, which is recorded under ``key`` without that table."""
+        if key in self.used or key in self.kept:
+            return self.variable(key)
+        value = self.env.get(key)
+        if value is None:
+            value = deepcopy(compute())
+        if value is not None:
+            self.used[key] = value
         return value
 
-    def function(self, name: str) -> Any:
-        """A NumPy ufunc, or a function of the caller's."""
-        return self._record(name + "()", lambda: self._find_function(name))
+    def named_entries(self, name: str) -> pd.Series | None:
+        """The caller's dict or Series of this name, as in ``scores[g]``, if it is one."""
+        key = f"{name}[]"
+        thing = None if self.is_column(name) else self.env.get(key, self.env.get(name))
+        if key not in self.kept and not isinstance(thing, Mapping | pd.Series):
+            return None
+        entries: pd.Series = self._record(key, lambda: pd.Series(thing, copy=True))
+        return entries
 
-    def _find_function(self, name: str) -> Any:
+    def has_function(self, name: str) -> bool:
+        """Whether the caller has a function of this name that a formula may call."""
+        key = f"{name}()"
+        if key in self.kept or key in self.used:
+            return True
+        return may_be_called(self.env.get(key, self.env.get(name)))
+
+    def function(self, name: str, known: Iterable[str]) -> Function:
+        """A NumPy ufunc, or a function of the caller's. ``known`` lists R's, in case of a typo."""
+        function: Function = self._record(f"{name}()", lambda: self._find_function(name, known))
+        return function
+
+    def _find_function(self, name: str, known: Iterable[str]) -> Function:
         module, dot, member = name.partition(".")
         if dot and (module in ("np", "numpy") or self.env.get(module) is np):
-            function = vars(np).get(member)
-            if not isinstance(function, np.ufunc):
-                near = suggest({"where": "ifelse", "std": "sd"}.get(member, member), FUNCTIONS)
+            ufunc = vars(np).get(member)
+            if not isinstance(ufunc, np.ufunc):
+                near = suggest(_R_FOR_NUMPY.get(member, member), known)
                 raise GlmpyError(f"'{name}' is not one of NumPy's ufuncs. Use R's function.{near}")
-            return function
-        function = self.env.get(name + "()", self.env.get(name))
-        if not (isinstance(function, np.ufunc) or _is_own(function)):
+            return ufunc
+        if not self.has_function(name):
             raise GlmpyError(
                 f"'{name}' is not a function that a formula can call: those are R's, NumPy's ufuncs and your own."
-                + suggest(name, FUNCTIONS)
+                + suggest(name, known)
             )
-        return function if isinstance(function, np.ufunc | Own) else Own(function)
+        function = self.env.get(f"{name}()", self.env.get(name))
+        return function if isinstance(function, np.ufunc | UserFunction) else UserFunction(function)
 
 
 def scope_of(variables: Mapping[str, Value], constants: Mapping[str, Any]) -> Scope:
     """A scope of per-row values that were looked up before."""
     scope = Scope(None, variables, constants)
     scope.size = max(map(size, variables.values()), default=1)
+    scope.columns = set(variables)
     return scope
 
 

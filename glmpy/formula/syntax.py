@@ -1,11 +1,13 @@
-"""R's expressions: text to a tree whose nodes carry R's spelling of themselves."""
+"""R's expressions: from text to a tree whose nodes carry R's spelling of themselves."""
 
+import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple, NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
 from glmpy.errors import GlmpyError
+from glmpy.formula.labels import EXACT_WHOLE
 from glmpy.printing.numbers import format_number
 
 MAX_LENGTH = 200_000
@@ -21,26 +23,25 @@ _TOKEN = re.compile(
     |(?P<symbol>%[^%\s]*%|\*\*|[<>=!]=|&&?|\|\|?|\[\[|[-+*/^:~<>!()\[\],=$])""",
     re.VERBOSE | re.DOTALL,
 )
-_BINDING = {"~": 1, "|": 2, "||": 2, "&": 3, "&&": 3, "+": 6, "-": 6, "*": 7, "/": 7, "%": 8, ":": 9, "^": 11}
-_BINDING |= dict.fromkeys(["<", ">", "<=", ">=", "==", "!="], 5)
+# R's precedence, from the loosest to the tightest. "%" stands for every %operator%.
+_INFIX = {"~": 1, "|": 2, "||": 2, "&": 3, "&&": 3, "+": 6, "-": 6, "*": 7, "/": 7, "%": 8, ":": 9, "^": 11}
+_INFIX |= dict.fromkeys(["<", ">", "<=", ">=", "==", "!="], 5)
 _PREFIX = {"~": 1, "!": 4, "-": 10, "+": 10}
-_TIGHT = {"/", "^", ":", "%%", "%/%"}
-_CONSTANTS = {"TRUE": True, "FALSE": False, "True": True, "False": False, "NA": None, "NULL": None}
-_NUMBERS = {"Inf": float("inf"), "NaN": float("nan")}
-_RESERVED = {*_CONSTANTS, *_NUMBERS, "if", "else", "for", "in", "while", "repeat", "function", "next", "break"}
+_WRITTEN_WITHOUT_SPACES = {"/", "^", ":", "%%", "%/%"}
+_LOGICAL = {"TRUE": 1.0, "FALSE": 0.0, "True": 1.0, "False": 0.0, "NA": math.nan}
+_NUMBERS = {"Inf": math.inf, "NaN": math.nan}
+_RESERVED = {*_LOGICAL, *_NUMBERS, "NULL", "if", "else", "for", "in", "while", "repeat", "function", "next", "break"}
 _ESCAPES = {"n": "\n", "t": "\t"}
 
 
 class Node(NamedTuple):
-    """One expression.
+    """One expression. A chain holds a run of operators that bind equally, so a long sum is wide and not deep."""
 
-    ``kind`` is name, number, string, constant, empty, group, prefix, chain, call or index.
-    A chain holds a run of operators that bind equally, so a long sum is wide and not deep.
-    """
-
-    kind: str
+    kind: Literal["name", "number", "string", "logical", "null", "empty", "group", "prefix", "chain", "call", "index"]
     text: str
-    value: Any = None  # the name, literal, function, operator or operators
+    name: str = ""  # of a variable or a function; a string's content; a prefix operator; a subscript's bracket
+    number: float = math.nan
+    operators: tuple[str, ...] = ()  # between the arguments of a chain
     args: tuple["Node", ...] = ()
     keywords: tuple[str, ...] = ()  # the name of each argument, or ""
 
@@ -52,53 +53,82 @@ class Node(NamedTuple):
 
     def names(self) -> list[str]:
         """The variables that the expression mentions."""
-        return [node.value for node in self.walk() if node.kind == "name"]
+        return [node.name for node in self.walk() if node.kind == "name"]
+
+    def calls(self, *functions: str) -> bool:
+        """Whether this is a call to one of some functions."""
+        return self.kind == "call" and self.name in functions
 
 
 @lru_cache(maxsize=4096)
-def name(value: str) -> Node:
+def name_node(name: str) -> Node:
     """The node for a variable, in backticks where R would need them."""
-    plain = re.fullmatch(_NAME, value) and value not in _RESERVED
-    return Node("name", value if plain else "`" + re.sub(r"([`\\])", r"\\\1", value) + "`", value)
+    if re.fullmatch(_NAME, name) and name not in _RESERVED:
+        return Node("name", name, name)
+    escaped = re.sub(r"([`\\])", r"\\\1", name)
+    return Node("name", f"`{escaped}`", name)
 
 
-def _string(value: str) -> Node:
-    escaped = re.sub(r'(["\\])', r"\\\1", value).replace("\n", "\\n").replace("\t", "\\t")
-    return Node("string", f'"{escaped}"', value)
+def _string_node(content: str) -> Node:
+    escaped = re.sub(r'(["\\])', r"\\\1", content).replace("\n", "\\n").replace("\t", "\\t")
+    return Node("string", f'"{escaped}"', content)
+
+
+def _number_node(token: str) -> Node:
+    digits = token.removesuffix("L")
+    if digits.isdigit() and EXACT_WHOLE <= float(digits) < 2**64:  # an ID, which keeps every digit
+        return Node("number", str(int(digits)), number=int(digits))
+    return Node("number", format_number(float(digits), 15), number=float(digits))
 
 
 def _unquote(token: str) -> str:
     return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), token[1:-1], flags=re.DOTALL)
 
 
-def _binding(symbol: str) -> int:
-    return _BINDING.get("%" if symbol.startswith("%") else symbol, 0)
+def _precedence(symbol: str) -> int:
+    return _INFIX.get("%" if symbol.startswith("%") else symbol, 0)
+
+
+class _Arguments(NamedTuple):
+    nodes: tuple[Node, ...]
+    keywords: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        pairs = zip(self.keywords, self.nodes)
+        return ", ".join(
+            f"{name_node(keyword).text} = {node.text}" if keyword else node.text for keyword, node in pairs
+        )
 
 
 class _Parser:
+    """Precedence climbing, with one token of lookahead."""
+
     def __init__(self, source: str) -> None:
-        self.source, self.at = source, 0
+        self.source = source
+        self.start = self.end = 0
+        self.kind = self.token = self.symbol = ""
         self.advance()
 
     def fail(self, problem: str) -> NoReturn:
-        start = max(0, self.start - 60)
-        line = re.sub(r"\s", " ", self.source[start : self.start + 40])
-        raise GlmpyError(
-            f"Cannot read the formula: {problem} at character {self.start + 1}.\n"
-            f"  {line}\n  {' ' * (self.start - start)}^"
-        )
+        first_shown = max(0, self.start - 60)
+        line = re.sub(r"\s", " ", self.source[first_shown : self.start + 40])
+        caret = " " * (self.start - first_shown) + "^"
+        raise GlmpyError(f"Cannot read the formula: {problem} at character {self.start + 1}.\n  {line}\n  {caret}")
 
     def advance(self) -> None:
+        """Move to the next token that is not a space or a comment."""
         self.kind = "space"
         while self.kind == "space":
-            self.start = self.at
-            found = _TOKEN.match(self.source, self.at)
-            if found is None:
+            self.start = self.end
+            found = _TOKEN.match(self.source, self.start)
+            if found is not None:
+                self.kind, self.token, self.end = str(found.lastgroup), found[0], found.end()
+            elif self.start == len(self.source):
                 self.kind, self.token = "end", ""
-                if stray := self.source[self.at : self.at + 1]:
-                    self.fail(f"this {stray} is never closed" if stray in "\"'`" else f"unexpected {stray!r}")
             else:
-                self.kind, self.token, self.at = str(found.lastgroup), found[0], found.end()
+                stray = self.source[self.start]
+                self.fail(f"this {stray} is never closed" if stray in "\"'`" else f"unexpected {stray!r}")
         self.symbol = self.token.replace("**", "^") if self.kind == "symbol" else ""
 
     def expect(self, symbol: str) -> None:
@@ -106,89 +136,108 @@ class _Parser:
             self.fail(f"expected '{symbol}'")
         self.advance()
 
-    def check(self, depth: int) -> None:
+    def check_depth(self, depth: int) -> None:
         if depth > MAX_DEPTH:
             self.fail(f"it is nested more than {MAX_DEPTH} deep; compute a part as a column first,")
 
-    def expression(self, above: int, depth: int) -> Node:
-        self.check(depth)
+    def expression(self, tighter_than: int, depth: int) -> Node:
+        self.check_depth(depth)
         left = self.operand(depth)
-        while (binding := _binding(self.symbol)) > above:
-            operands, symbols, text = [left], [], [left.text]
-            while _binding(self.symbol) == binding:
-                symbol = self.symbol
-                self.advance()
-                operands.append(self.expression(binding - (symbol == "^"), depth + 1))  # ^ groups rightwards
-                symbols.append(symbol)
-                text += [symbol if symbol in _TIGHT else f" {symbol} ", operands[-1].text]
-            left = Node("chain", "".join(text), tuple(symbols), tuple(operands))
+        while _precedence(self.symbol) > tighter_than:
+            left = self.chain(left, depth)
         return left
 
+    def chain(self, first: Node, depth: int) -> Node:
+        precedence = _precedence(self.symbol)
+        operands, operators, texts = [first], [], [first.text]
+        while _precedence(self.symbol) == precedence:
+            operator = self.symbol
+            self.advance()
+            groups_rightwards = operator == "^"
+            operand = self.expression(precedence - groups_rightwards, depth + 1)
+            operands.append(operand)
+            operators.append(operator)
+            texts += [operator if operator in _WRITTEN_WITHOUT_SPACES else f" {operator} ", operand.text]
+        return Node("chain", "".join(texts), operators=tuple(operators), args=tuple(operands))
+
     def operand(self, depth: int) -> Node:
-        if (symbol := self.symbol) in _PREFIX:
+        if self.symbol in _PREFIX:
+            operator = self.symbol
             self.advance()
-            inner = self.expression(_PREFIX[symbol], depth + 1)
-            return Node("prefix", symbol + inner.text, symbol, (inner,))
+            inner = self.expression(_PREFIX[operator], depth + 1)
+            return Node("prefix", operator + inner.text, operator, args=(inner,))
         node = self.atom(depth)
-        while (symbol := self.symbol) in ("$", "[", "[["):
+        while self.symbol in ("$", "[", "[["):
             depth += 1
-            self.check(depth)
-            self.advance()
-            if symbol == "$":
-                if self.kind not in ("name", "quoted", "string"):
-                    self.fail("expected a column's name")
-                key = self.token if self.kind == "name" else _unquote(self.token)
-                self.advance()
-                node = Node("index", f"{node.text}${name(key).text}", "$", (node, _string(key)))
-            else:
-                args, _, text = self.arguments("]", depth)
-                if symbol == "[[":
-                    self.expect("]")
-                node = Node("index", f"{node.text}{symbol}{text}{']' * len(symbol)}", symbol, (node, *args))
+            self.check_depth(depth)
+            node = self.subscript(node, depth)
         return node
 
-    def atom(self, depth: int) -> Node:
-        kind, token = self.kind, self.token
-        if self.symbol == "(":
+    def subscript(self, base: Node, depth: int) -> Node:
+        bracket = self.symbol
+        self.advance()
+        if bracket == "$":
+            if self.kind not in ("name", "quoted", "string"):
+                self.fail("expected a column's name")
+            column = self.token if self.kind == "name" else _unquote(self.token)
             self.advance()
-            inner = self.expression(0, depth + 1)
-            self.expect(")")
-            return Node("group", f"({inner.text})", None, (inner,))
-        if kind in ("symbol", "end"):
-            self.fail("expected a name or a number" + (f", not '{token}'," if token else ""))
+            return Node("index", f"{base.text}${name_node(column).text}", "$", args=(base, _string_node(column)))
+        inside = self.arguments("]", depth)
+        if bracket == "[[":
+            self.expect("]")
+        text = f"{base.text}{bracket}{inside.text}{']' * len(bracket)}"
+        return Node("index", text, bracket, args=(base, *inside.nodes), keywords=("", *inside.keywords))
+
+    def atom(self, depth: int) -> Node:
+        if self.kind in ("symbol", "end"):
+            return self.bracketed(depth)
+        kind, token = self.kind, self.token
         self.advance()
         if kind == "number":
-            value = float(token.rstrip("L"))
-            return Node("number", format_number(value, 15), value)
+            return _number_node(token)
         if kind == "string":
-            return _string(_unquote(token))
+            return _string_node(_unquote(token))
         if kind == "quoted":
-            return name(_unquote(token))
+            return name_node(_unquote(token))
         if self.symbol == "(":
             self.advance()
-            args, keywords, text = self.arguments(")", depth)
-            return Node("call", f"{token}({text})", token.rpartition(":")[2], args, keywords)
+            return _call_node(token, self.arguments(")", depth))
         if token in _NUMBERS:
-            return Node("number", token, _NUMBERS[token])
-        return Node("constant", token, _CONSTANTS[token]) if token in _CONSTANTS else name(token)
+            return Node("number", token, number=_NUMBERS[token])
+        if token in _LOGICAL:
+            return Node("logical", token, number=_LOGICAL[token])
+        return Node("null", token) if token == "NULL" else name_node(token)
 
-    def arguments(self, closer: str, depth: int) -> tuple[tuple[Node, ...], tuple[str, ...], str]:
-        args: list[Node] = []
+    def bracketed(self, depth: int) -> Node:
+        if self.symbol != "(":
+            self.fail("expected a name or a number" + (f", not '{self.token}'," if self.token else ""))
+        self.advance()
+        inner = self.expression(0, depth + 1)
+        self.expect(")")
+        return Node("group", f"({inner.text})", args=(inner,))
+
+    def arguments(self, closer: str, depth: int) -> _Arguments:
+        nodes: list[Node] = []
         keywords: list[str] = []
-        while self.symbol != closer or args:
+        while nodes or self.symbol != closer:
             keyword = ""
-            arg = Node("empty", "") if self.symbol in (",", closer) else self.expression(0, depth + 1)
-            if self.symbol == "=" and arg.kind in ("name", "string"):
+            node = Node("empty", "") if self.symbol in (",", closer) else self.expression(0, depth + 1)
+            if self.symbol == "=" and node.kind in ("name", "string"):
                 self.advance()
-                keyword, arg = arg.value, self.expression(0, depth + 1)
-            args.append(arg)
+                keyword, node = node.name, self.expression(0, depth + 1)
+            nodes.append(node)
             keywords.append(keyword)
             if self.symbol != ",":
                 break
             self.advance()
         self.expect(closer)
-        texts = [f"{name(key).text} = {arg.text}" if key else arg.text for key, arg in zip(keywords, args)]
-        return tuple(args), tuple(keywords), ", ".join(texts)
+        return _Arguments(tuple(nodes), tuple(keywords))
+
+
+def _call_node(function: str, arguments: _Arguments) -> Node:
+    without_package = function.rpartition(":")[2]
+    text = f"{function}({arguments.text})"
+    return Node("call", text, without_package, args=arguments.nodes, keywords=arguments.keywords)
 
 
 @lru_cache(maxsize=512)
@@ -202,8 +251,8 @@ def parse(source: str) -> Node:
     parser = _Parser(source)
     node = parser.expression(0, 0)
     if parser.kind != "end":
-        spaced = parser.kind == "name" and " (a name with spaces needs `backticks`)"
-        parser.fail(f"unexpected '{parser.token}'{spaced or ''}")
+        hint = " (a name with spaces needs `backticks`)" if parser.kind == "name" else ""
+        parser.fail(f"unexpected '{parser.token}'{hint}")
     return node
 
 
@@ -212,6 +261,7 @@ def substitute(node: Node, dot: Node) -> Node:
     tokens = [found[0] for found in _TOKEN.finditer(node.text)]
     for i, token in enumerate(tokens):
         if token == ".":
-            enclosed = "".join(tokens[max(i - 1, 0) : i + 2]) in ("(.)", "(.,")
-            tokens[i] = f"({dot.text})" if dot.kind in ("chain", "prefix") and not enclosed else dot.text
+            is_whole_argument = "".join(tokens[max(i - 1, 0) : i + 2]) in ("(.)", "(.,")
+            needs_brackets = dot.kind in ("chain", "prefix") and not is_whole_argument
+            tokens[i] = f"({dot.text})" if needs_brackets else dot.text
     return parse("".join(tokens))

@@ -1,97 +1,137 @@
-"""The values that expressions take. A plain float64 array is a numeric vector."""
+"""The values that expressions take. A plain array of floats is a numeric vector."""
 
-import re
-import unicodedata
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from pandas.api.extensions import ExtensionArray
 
-from glmpy.arrays import Array, Index, Mask
+from glmpy.arrays import Floats, Mask, Positions
 from glmpy.errors import GlmpyError, listing
-from glmpy.printing.numbers import format_number
+from glmpy.formula.labels import read_number
 
+MAX_LEVELS = 50_000
 DAY = 86_400.0
+SECONDS_IN = {"seconds": 1.0, "mins": 60.0, "hours": 3600.0, "days": DAY, "weeks": 7 * DAY}
+_SCAN_ROWS = 2**16  # read at a time in looking for levels; the first run usually shows them all
+
+
+def code_type(levels: int) -> np.dtype[np.signedinteger]:
+    """The smallest type that holds a code for each level, and -1."""
+    return np.min_scalar_type(-levels - 1)
+
+
+def check_levels(count: int) -> None:
+    """Refuse a factor before its levels are spelt, sorted or coded."""
+    if count > MAX_LEVELS:
+        raise GlmpyError(
+            f"as a factor it has {count:,} levels, like an ID column; the limit is {MAX_LEVELS:,}. "
+            "Leave it out, or group its values."
+        )
 
 
 class Contrast(NamedTuple):
     """How a factor's levels become columns. Hashable, so that codings can be cached."""
 
     kind: str  # treatment, SAS, sum, helmert, poly or matrix
-    base: int = 0
+    base: int = 0  # the reference level of a treatment contrast
     rows: tuple[tuple[float, ...], ...] = ()  # of a matrix, one for each level
     names: tuple[str, ...] = ()
     how_many: int | None = None
+    scores: tuple[float, ...] = ()  # the levels' places under a polynomial contrast, if not equally spaced
 
 
 @dataclass(frozen=True, eq=False)
 class Logical:
     """R's three truth values, as 1, 0 and NaN."""
 
-    values: Array
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Identifiers:
+    """Whole numbers too large for a double. They are rounded in arithmetic, and exact as levels and in comparisons."""
+
+    values: Floats
+    exact: ExtensionArray
 
 
 @dataclass(frozen=True, eq=False)
 class Factor:
     """Codes into levels, with -1 for a missing value. Text is a factor whose levels have no order yet."""
 
-    codes: Index
-    levels: Sequence[Any]
+    codes: Positions
+    levels: Sequence[str]
     text: bool = False
     ordered: bool = False
     contrast: Contrast | None = None
     unseen: int = 0  # how many of the last levels are new since the fit
-    originals: Mapping[str, Any] | None = None  # what the labels stand for, if not for text
+    originals: Mapping[str, object] | None = None  # the numbers or other values that the levels spell
 
-    def present(self) -> list[Any]:
+    @property
+    def known_levels(self) -> Sequence[str]:
+        """The levels of the fit, without any that only new rows have."""
+        return self.levels[: len(self.levels) - self.unseen]
+
+    def present(self) -> list[str]:
         """The levels that occur."""
-        seen = np.zeros(len(self.levels) + 1, dtype=bool)
-        for start in range(0, len(self.codes), 2**16):
-            seen[self.codes[start : start + 2**16]] = True
+        seen = np.zeros(len(self.levels) + 1, dtype=bool)  # the last is for the code -1
+        for start in range(0, len(self.codes), _SCAN_ROWS):
+            seen[self.codes[start : start + _SCAN_ROWS]] = True
             if seen[:-1].all():
                 break
-        return [self.levels[i] for i in seen[:-1].nonzero()[0].tolist()]
+        return [self.levels[code] for code in seen[:-1].nonzero()[0].tolist()]
 
-    def spread(self, per_level: Sequence[Any], missing: float = np.nan) -> Array:
-        """Each row's entry of a table that has one for each level."""
-        return np.array([*per_level, missing], dtype=float)[self.codes]
+    def look_up(self, per_level: Sequence[float] | Floats) -> Floats:
+        """Each row's entry in a table that has one for each level; NaN for a missing value."""
+        return np.array([*per_level, np.nan], dtype=float)[self.codes]
 
-    def codes_in(self, levels: Sequence[Any]) -> Index:
+    def codes_in(self, levels: Sequence[str]) -> Positions:
         """Each row's position among other levels, or -1."""
         position = {level: i for i, level in enumerate(levels)}
-        table = [position.get(level, -1) for level in self.levels]
-        if table == list(range(len(table))):
+        new_codes = [position.get(level, -1) for level in self.levels]
+        if new_codes == list(range(len(new_codes))):
             return self.codes
-        return np.array([*table, -1], dtype=np.min_scalar_type(-len(levels) - 1))[self.codes]
+        return np.array([*new_codes, -1], dtype=code_type(len(levels)))[self.codes]
+
+    def strings(self) -> list[str]:
+        """The entries of a short vector, without the missing ones."""
+        return [self.levels[code] for code in self.codes if code >= 0]
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """Numeric columns, stored one to a row."""
+    """Numeric columns, stored one to a row of ``values``."""
 
-    values: Array
+    values: Floats
     names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Time:
-    """Dates, time stamps or durations, counted in ``unit``."""
+    """Dates, time stamps or durations. As a number, it is a count of its ``unit``."""
 
-    seconds: Array
-    clock: Array  # the same on the local clock, in which a date is a whole number of days
-    unit: str = "seconds"
+    seconds: Floats
+    clock: Floats  # the same on the local clock, on which a date is a whole number of days
+    unit: str | None = "seconds"  # None for a difference of time stamps, until the user states one
     duration: bool = False
 
     @property
-    def values(self) -> Array:
+    def values(self) -> Floats:
         """The count of units."""
-        return self.clock / DAY if self.unit == "days" else self.seconds
+        if self.unit is None:
+            raise GlmpyError(
+                "a difference of time stamps needs a unit, which R would pick by the size of the values. "
+                'State it, as in difftime(end, start, units = "hours").'
+            )
+        return self.seconds if self.unit == "seconds" else self.clock / SECONDS_IN[self.unit]
 
 
-Value: TypeAlias = Array | Logical | Factor | Matrix | Time
-VALUES = (np.ndarray, Logical, Factor, Matrix, Time)
+Value: TypeAlias = Floats | Logical | Identifiers | Factor | Matrix | Time
+VALUES = (np.ndarray, Logical, Identifiers, Factor, Matrix, Time)
+V = TypeVar("V", bound=Value)
 
 
 def size(value: Value) -> int:
@@ -100,92 +140,77 @@ def size(value: Value) -> int:
         return len(value)
     if isinstance(value, Time):
         return len(value.seconds)
-    return len(value.codes) if isinstance(value, Factor) else value.values.shape[-1]
-
-
-def take(value: Value, rows: Index | None) -> Value:
-    """Some rows, or all for None."""
-    if rows is None:
-        return value
-    if isinstance(value, np.ndarray):
-        return value[rows]
     if isinstance(value, Factor):
-        return replace(value, codes=value.codes[rows])
-    if isinstance(value, Time):
-        return replace(value, seconds=value.seconds[rows], clock=value.clock[rows])
-    return replace(value, values=value.values[..., rows])
+        return len(value.codes)
+    return value.values.shape[-1]
+
+
+def take(value: V, rows: Positions | None) -> V:
+    """Some rows, or all for None."""
+    taken: Value
+    if rows is None:
+        taken = value
+    elif isinstance(value, Factor):
+        taken = replace(value, codes=value.codes[rows])
+    elif isinstance(value, Time):
+        taken = replace(value, seconds=value.seconds[rows], clock=value.clock[rows])
+    elif isinstance(value, Identifiers):
+        taken = Identifiers(value.values[rows], value.exact[rows])
+    elif isinstance(value, Logical | Matrix):
+        taken = replace(value, values=value.values[..., rows])
+    else:
+        taken = numbers(value)[rows]
+    return taken  # type: ignore[return-value]  # each branch keeps the type
 
 
 def missing(value: Value) -> Mask:
     """Which rows lack a value."""
     if isinstance(value, Factor):
         return value.codes < 0
-    gaps: Any = np.isnan(numbers(value))
-    return gaps.any(axis=0) if gaps.ndim == 2 else gaps
+    if isinstance(value, Time):
+        return np.isnan(value.seconds)
+    gaps = np.isnan(numbers(value))
+    return np.logical_or.reduce(gaps) if gaps.ndim == 2 else gaps
 
 
-def numbers(value: Value) -> Array:
+def numbers(value: Value) -> Floats:
     """A value as numbers. Text and factors are refused."""
     if isinstance(value, np.ndarray):
         return value
     if not isinstance(value, Factor):
         return value.values
-    odd = [level for level in value.levels if np.isnan(read_number(level))]
+    words = [level for level in value.levels if math.isnan(read_number(level))]
     kind = "text" if value.text else "a factor"
     raise GlmpyError(
-        f"numbers are needed, but this is {kind} with values such as {listing(odd or value.levels)}. "
+        f"numbers are needed, but this is {kind} with values such as {listing(words or value.levels)}. "
         "Correct those values, or convert it with as.numeric()."
     )
 
 
-def read_number(text: str) -> float:
-    """The number that text spells in R, or NaN."""
-    try:
-        return np.nan if "_" in text else float(text)
-    except ValueError:
-        return np.nan
-
-
-def looks_numeric(text: str) -> bool:
-    """Whether a person would read this as a number, decimal commas and currency signs included."""
-    return bool(re.fullmatch(r"\s*[-+−(]?[$€£¥]?\s*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*[%€$)]?\s*", text))
-
-
-def scalar(value: Any, what: str) -> Any:
-    """The one number or string that an argument holds; a Python default passes through."""
-    if not isinstance(value, VALUES):
-        return value
+def scalar(value: Value, what: str) -> float | str:
+    """The one number or string that an argument holds."""
     if size(value) != 1 or missing(value)[0]:
         raise GlmpyError(f"{what} must be a single value.")
-    return value.levels[value.codes[0]] if isinstance(value, Factor) else float(numbers(value).flat[0])
+    if isinstance(value, Factor):
+        return value.strings()[0]
+    return float(numbers(value).flat[0])
 
 
-def label(level: Any) -> str:
-    """A level as R writes it."""
-    if isinstance(level, str):
-        return level
-    if isinstance(level, bool | np.bool_):
-        return "TRUE" if level else "FALSE"
-    if isinstance(level, float | np.floating):
-        x = float(level)
-        return str(int(x)) if abs(x) < 1e5 and x.is_integer() else format_number(x, 15)
-    return str(level)
+def common_size(*values: Value) -> int:
+    """The length of values that combine row by row: only a single value is recycled."""
+    sizes = {size(value) for value in values} - {1}
+    if len(sizes) > 1:
+        raise GlmpyError(f"its parts have different lengths ({listing(sorted(sizes))}). Give them the same rows.")
+    return sizes.pop() if sizes else 1
 
 
-_SIGNS = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
-_LETTERS = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "ı": "i"})
+def shaped_like(result: Floats, *sources: Value) -> Value:
+    """A numeric result, as a matrix if it came from one."""
+    if result.ndim == 1:
+        return result
+    return Matrix(result, next(source.names for source in sources if isinstance(source, Matrix)))
 
 
-@lru_cache(maxsize=16_384)
-def collation(text: str) -> tuple[Any, ...]:
-    """A sort key for an English locale: signs, digits, then letters; accents and case only break ties."""
-    parts = unicodedata.normalize("NFKD", text)
-    folded = parts.casefold()
-    bare = "".join(c for c in folded if not unicodedata.combining(c)).translate(_LETTERS)
-    ranks = tuple((c.isalnum(), _SIGNS.find(c) % 100, c) for c in bare)
-    return ranks, [c if unicodedata.combining(c) else "" for c in folded], parts.swapcase()
-
-
-def in_order(levels: Sequence[Any]) -> list[Any]:
-    """Levels as R sorts them: text by collation, all else by value."""
-    return sorted(levels, key=collation if levels and isinstance(levels[0], str) else None)
+def truth_values(result: Floats, *sources: Value) -> Value:
+    """A logical result. A logical matrix is kept as numbers."""
+    return Logical(result) if result.ndim == 1 else shaped_like(result, *sources)

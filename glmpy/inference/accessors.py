@@ -8,7 +8,7 @@ import pandas as pd
 from glmpy.arguments import choose
 from glmpy.errors import GlmpyError, warn
 from glmpy.fit import Fit
-from glmpy.formula.own import to_python
+from glmpy.formula.conversion import as_series as to_python
 from glmpy.formula.values import Matrix
 from glmpy.inference.guards import check_comparable
 from glmpy.printing.numbers import format_number
@@ -215,7 +215,7 @@ def model_frame(fit: Fit) -> pd.DataFrame:
     1        3.58   8.0
     """
     frame, spec = fit.local("model_frame").frame, fit.encoding.spec
-    titles = {label: node.value if node.kind == "name" else label for label, node in spec.terms.variables.items()}
+    titles = {label: node.name if node.kind == "name" else label for label, node in spec.terms.variables.items()}
     sources = {title: label for label, title in titles.items()} | {n.text: n.text for n in spec.terms.offsets}
     sources |= {f"({key})": node.text for key in ("weights", "offset") if (node := getattr(spec, key))}
     columns: dict[str, Any] = {}

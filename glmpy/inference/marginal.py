@@ -11,7 +11,8 @@ from glmpy.arrays import Array, Index
 from glmpy.errors import GlmpyError, listing, warn
 from glmpy.fit import Fit, pose
 from glmpy.fitting import refit, same_rows, scope_again
-from glmpy.formula.scope import Scope, caller_variables
+from glmpy.formula.callers import caller_variables
+from glmpy.formula.scope import Scope
 from glmpy.formula.terms import Term, Terms, addable, droppable, expand, revise
 from glmpy.inference.accessors import extractAIC, misfit
 from glmpy.inference.anova import chi_squared, choose_test, f_test, warn_of_f

@@ -18,9 +18,9 @@ from glmpy.errors import GlmpyError, warn
 from glmpy.families.family import Family
 from glmpy.families.links import Power
 from glmpy.fit import Fit
-from glmpy.formula.columns import Table, is_table, library
 from glmpy.formula.scope import Scope
 from glmpy.formula.syntax import Node, parse
+from glmpy.formula.tables import Table, is_table, library
 from glmpy.inference.guards import check_finished, check_fit
 
 

@@ -14,12 +14,13 @@ from glmpy.engine.triangle import weighted_triangle
 from glmpy.errors import GlmpyError
 from glmpy.fit import Fit
 from glmpy.fitting import by_label, scope_again
-from glmpy.formula.columns import Table as Columns
-from glmpy.formula.columns import as_value, is_table
+from glmpy.formula.callers import caller_variables
+from glmpy.formula.columns import as_value
+from glmpy.formula.conversion import group_codes
 from glmpy.formula.evaluate import Evaluator
 from glmpy.formula.learning import Memory
-from glmpy.formula.operators import as_levels
-from glmpy.formula.scope import caller_variables
+from glmpy.formula.tables import Table as Columns
+from glmpy.formula.tables import is_table
 from glmpy.formula.terms import expand
 from glmpy.formula.values import size, take
 from glmpy.inference.guards import check_classical
@@ -80,7 +81,7 @@ def _clusters(fit: Fit, cluster: Any, data: Any) -> list[Index]:
         nodes = expand(cluster if "~" in cluster else "~" + cluster).variables.values()
         ways = [evaluator.value(node) for node in nodes]
     else:
-        parts = [Columns(cluster).data[key] for key in Columns(cluster).keys] if is_table(cluster) else [cluster]
+        parts = [Columns(cluster).raw_column(key) for key in Columns(cluster).names] if is_table(cluster) else [cluster]
         whole = [isinstance(part, pd.Series) and part.index.equals(frame.labels(None)) for part in parts]
         fitted = frame.labels(frame.rows)
         ways = [as_value(part if full else by_label("cluster", part, fitted)) for part, full in zip(parts, whole)]
@@ -88,7 +89,7 @@ def _clusters(fit: Fit, cluster: Any, data: Any) -> list[Index]:
     for way in ways:
         if size(way) not in (frame.size, frame.count):
             raise GlmpyError(f"cluster has {size(way)} values, but the data has {frame.size} rows. Give one for each.")
-        codes.append(as_levels(take(way, frame.rows) if size(way) == frame.size else way).codes)
+        codes.append(group_codes(take(way, frame.rows) if size(way) == frame.size else way))
         if codes[-1].min() < 0:
             raise GlmpyError("cluster has missing values in fitted rows. Fill them in, or refit without those rows.")
     return codes

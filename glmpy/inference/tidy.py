@@ -8,7 +8,7 @@ import pandas as pd
 from glmpy.distributions import pf
 from glmpy.errors import GlmpyError
 from glmpy.fit import Fit
-from glmpy.formula.columns import Table, library
+from glmpy.formula.tables import Table, library
 from glmpy.inference.accessors import BIC, model_frame, nobs
 from glmpy.inference.influence import Influence, on_blocks
 from glmpy.inference.intervals import confint

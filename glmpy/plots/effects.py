@@ -7,9 +7,11 @@ import numpy as np
 
 from glmpy.errors import GlmpyError, listing
 from glmpy.fit import Fit
-from glmpy.formula.factors import as_factor
+from glmpy.formula.evaluate import Evaluator
+from glmpy.formula.functions.factors import as_factor
 from glmpy.formula.learning import Context, Memory
 from glmpy.formula.scope import scope_of
+from glmpy.formula.syntax import name_node
 from glmpy.formula.values import Factor, Logical, Matrix, Time, Value, numbers, take
 from glmpy.inference.intervals import confint
 from glmpy.inference.prediction import predict
@@ -20,7 +22,7 @@ def _is_discrete(fit: Fit, key: str, value: Value) -> bool:
     if isinstance(value, Factor | Logical):
         return True
     nodes = [fit.schema.terms.variables[name] for name, v in fit.schema.variables.items() if v.kind == "factor"]
-    return any(key in node.names() and node.value != "cut" for node in nodes)  # as in factor(cyl)
+    return any(key in node.names() and node.name != "cut" for node in nodes)  # as in factor(cyl)
 
 
 def _typical(value: Value, discrete: bool, size: int) -> Value:
@@ -70,7 +72,7 @@ def plot_fit(fit: Fit, x: str | None = None, level: float = 0.95, interval: str 
         raise GlmpyError(f"x must name one of the model's single columns: {listing(choices) or 'it has none'}.")
     discrete, names = _is_discrete(fit, x, value), None
     if discrete:
-        levels = as_factor(Context(Memory(), x, on_rows=False), value, drop=True)
+        levels = as_factor(Context(Evaluator(scope_of({}, {}), Memory()), name_node(x)), value, drop=True)
         names, where = levels.levels, levels.codes.astype(float)
         grid, own = np.arange(len(names)), take(value, np.unique(levels.codes, return_index=True)[1])
     else:

@@ -3,7 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from glmpy.arrays import Floats
+
 EPSILON = 2.0**-52
+RELIABLE_DIGITS = 15  # of a double
 
 
 def _shape(x: float, digits: int) -> tuple[int, int]:
@@ -50,21 +55,28 @@ def signif(value: float, digits: int) -> float:
     return float(f"{value:.{digits - 1}e}")
 
 
-def round_to(value: float, places: int) -> float:
-    """Round to decimal places; of two equally near doubles, to the one with the even last digit."""
-    if not math.isfinite(value) or value == 0 or places > 300 or math.log10(abs(value)) + places > 15:
-        return value
-    scale = 10.0**places
-    low, high = math.floor(value * scale), math.ceil(value * scale)
-    below, above = value - low / scale, high / scale - value
-    return (low if below < above or (below == above and low % 2 == 0) else high) / scale
+def round_half_even(values: Floats, places: Floats | int) -> Floats:
+    """R's rounding: to the nearer of the two candidates as doubles, so 0.15 gives 0.1; on a tie, to the even one."""
+    with np.errstate(all="ignore"):
+        scale = np.float64(10) ** places
+        low, high = np.floor(values * scale), np.ceil(values * scale)
+        below, above = values - low / scale, high / scale - values
+        rounds_down = (below < above) | ((below == above) & (low % 2 == 0))
+        has_digits_to_drop = np.abs(values * scale) < 10.0**RELIABLE_DIGITS
+        return np.where(has_digits_to_drop, np.where(rounds_down, low, high) / scale, values)
+
+
+def round_to(values: Sequence[float], places: int) -> list[float]:
+    """`round_half_even` for a list."""
+    rounded: list[float] = round_half_even(np.array(values, dtype=float), places).tolist()
+    return rounded
 
 
 def zap_small(values: Sequence[float], digits: int) -> list[float]:
     """Round so that the largest value keeps about ``digits`` digits."""
     largest = max((abs(x) for x in values if math.isfinite(x)), default=0.0)
     places = math.floor(max(0.0, digits - math.log10(largest)) + 0.5) if largest else digits
-    return [round_to(x, places) for x in values]
+    return round_to(values, places)
 
 
 def format_p_values(values: Sequence[float], digits: int, missing: str = "NA") -> list[str]:

@@ -20,7 +20,7 @@ def _estimates(columns: list[Column], digits: int) -> list[list[str]]:
     flat = [x for column in columns for x in column]
     smallest = min((abs(x) for x in flat if x and math.isfinite(x)), default=1.0)
     places = max(1, digits - 1 - math.floor(math.log10(smallest)))
-    texts = format_numbers([round_to(x, places) for x in flat], digits)
+    texts = format_numbers(round_to(flat, places), digits)
     size = len(columns[0])
     return [texts[i * size : (i + 1) * size] for i in range(len(columns))]
 
@@ -42,7 +42,7 @@ def stat_table(
     for j in range(estimates, len(columns) - has_p):
         shown = zap_small(columns[j], digits) if j in zapped else columns[j]
         if j in statistics:
-            shown = [round_to(x, test_digits) for x in shown]
+            shown = round_to(shown, test_digits)
         cells.append(format_numbers(shown, digits))
     if has_p:
         cells.append(format_p_values(columns[-1], test_digits))

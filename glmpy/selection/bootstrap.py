@@ -13,7 +13,7 @@ from glmpy.arrays import Array, Index
 from glmpy.distributions import pnorm, qnorm
 from glmpy.errors import ConvergenceWarning, GlmpyError, listing, warn
 from glmpy.fit import Fit
-from glmpy.formula.columns import library
+from glmpy.formula.tables import library
 from glmpy.inference.guards import check_finished
 from glmpy.printing.layout import matrix
 from glmpy.printing.markup import preformatted

@@ -16,8 +16,8 @@ from glmpy.engine.triangle import cross_product
 from glmpy.errors import ConvergenceWarning, GlmpyError, listing, warn
 from glmpy.fit import Fit, pose
 from glmpy.fitting import scope_again
-from glmpy.formula.columns import library
 from glmpy.formula.scope import scope_of
+from glmpy.formula.tables import library
 from glmpy.formula.values import take
 from glmpy.inference.guards import check_finished
 from glmpy.inference.influence import Influence, on_blocks
@@ -66,14 +66,14 @@ def _learns(fit: Fit) -> bool:
     """Whether a fold's own knots, breaks or means would give other predictions than the whole data's."""
     terms, learnt = fit.schema.terms, set()
     for what, text in fit.encoding.known:
-        if not what.startswith(("levels", "categories", "clock", "scalars")):
+        if not what.startswith(("levels", "categories", "clock", "singles")):
             learnt.add(text)
     if terms.intercept and fit.call.penalty is None:  # these span the same space, whatever they learn
         inner = {node.text for outer in fit.encoding.spec.nodes.values() for arg in outer.args for node in arg.walk()}
         crossed = {label for term in terms.terms if len(term) > 1 for label in term}
         alone = (terms.variables[term[0]] for term in terms.terms if len(term) == 1)
         learnt -= (
-            {n.text for n in alone if n.value in ("poly", "scale") and "center" not in n.keywords} - inner - crossed
+            {n.text for n in alone if n.name in ("poly", "scale") and "center" not in n.keywords} - inner - crossed
         )
     return bool(learnt)
 

@@ -18,9 +18,10 @@ from glmpy.errors import GlmpyError, listing
 from glmpy.families.family import Family
 from glmpy.fit import Fit
 from glmpy.fitting import by_label
-from glmpy.formula.columns import Table, as_value, library
-from glmpy.formula.operators import as_levels, level_labels
-from glmpy.formula.syntax import name
+from glmpy.formula.columns import as_value
+from glmpy.formula.conversion import as_text, group_codes
+from glmpy.formula.syntax import name_node as name
+from glmpy.formula.tables import Table, library
 from glmpy.formula.values import missing, numbers, size
 from glmpy.inference.prediction import inestimable
 from glmpy.plots.paths import plot_roc
@@ -65,9 +66,7 @@ def train_test_split(
         if isinstance(stratify, str) and table.find(stratify) is None:
             raise GlmpyError(f"stratify names '{stratify}', but the columns are {listing(table.names)}.")
         given = isinstance(stratify, str) and table.find(stratify)
-        strata = as_levels(
-            table.column(given) if given else as_value(by_label("stratify", stratify, table.index))
-        ).codes
+        strata = group_codes(table.column(given) if given else as_value(by_label("stratify", stratify, table.index)))
         if len(strata) != rows:
             raise GlmpyError(f"stratify has {len(strata)} values for {rows} rows. Give one for each.")
         strata = pd.factorize(strata)[0]
@@ -93,7 +92,7 @@ def _rows(fit: Fit, data: Any, trials: bool) -> Rows:
     if data is None:
         return fit.problem.rows
     spec = fit.encoding.spec.pruned()
-    weights = spec.weights if trials and spec.weights and spec.weights.value != "(weights)" else None
+    weights = spec.weights if trials and spec.weights and spec.weights.name != "(weights)" else None
     spec = replace(spec, weights=weights, subset=None, na_action="omit")
     encoding: Encoding = replace(fit.encoding, spec=spec)
     table = Table(data)
@@ -191,8 +190,7 @@ def _classified(first: Any, second: Any, verb: str) -> tuple[Array, list[Any]]:
     y = classes.encode(response, known).ravel()[known]
     if not np.isin(y, (0, 1)).all():
         raise GlmpyError(f"{verb} needs a response with two classes: 0 and 1, False and True, or two labels.")
-    distinct = as_levels(scores)
-    labelled = len(distinct.levels) <= 2 and set(level_labels(scores, distinct.levels)) <= set(classes.levels)
+    labelled = group_codes(scores).max(initial=0) < 2 and set(as_text(scores).levels) <= set(classes.levels)
     values = classes.encode(scores, known) if labelled else numbers(scores)
     return np.array([y, values[known], np.ones(len(y))]), classes.classes
 

@@ -11,7 +11,7 @@ from glmpy.arguments import choose, count
 from glmpy.errors import GlmpyError, listing, warn
 from glmpy.fit import Fit
 from glmpy.fitting import F, refit, same_rows, scope_again
-from glmpy.formula.scope import caller_variables
+from glmpy.formula.callers import caller_variables
 from glmpy.formula.terms import Terms, addable, droppable, expand
 from glmpy.inference.accessors import extractAIC
 from glmpy.inference.anova import choose_test
@@ -36,7 +36,7 @@ def _bounds(fit: Fit, scope: Any) -> tuple[Terms, Terms]:
 
 
 def _announce(title: str, fit: Fit, aic: float) -> None:
-    print(f"{title}  AIC={format_number(round_to(aic, 2))}\n{wrap_code(fit.formula)}\n")
+    print(f"{title}  AIC={format_number(round_to([aic], 2)[0])}\n{wrap_code(fit.formula)}\n")
 
 
 def step(

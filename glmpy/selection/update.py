@@ -9,8 +9,10 @@ from glmpy.design.frame import ROW_ARGUMENTS
 from glmpy.errors import GlmpyError, listing, suggest
 from glmpy.families.catalog import as_family, negative_binomial
 from glmpy.fitting import F, checked, fit_call, scope_again, with_terms
-from glmpy.formula.columns import Table
-from glmpy.formula.scope import Scope, caller_variables, name_in
+from glmpy.formula.callers import caller_variables
+from glmpy.formula.callers import name_of as name_in
+from glmpy.formula.scope import Scope
+from glmpy.formula.tables import Table
 from glmpy.formula.terms import revise
 
 _SHARED = (*ROW_ARGUMENTS, "na_action", "contrasts")
@@ -69,6 +71,6 @@ def update(
         scope.kept = captured
     else:
         outside = {key: value for key, value in captured.items() if key not in fit.sample.columns}
-        scope = Scope(Table(data), ChainMap(outside, variables))  # type: ignore[arg-type]
-        call = replace(call, data_name=name_in(variables, data))
+        scope = Scope(Table.snapshot(data), ChainMap(outside, variables))  # type: ignore[arg-type]
+        call = replace(call, data_name=name_in(data, variables))
     return fit_call(type(fit), call, scope)

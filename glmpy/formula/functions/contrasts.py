@@ -1,0 +1,129 @@
+"""The choice of a factor's contrast: by ``contrasts=``, or by ``C()`` in the formula."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from glmpy.arguments import Count, choose
+from glmpy.arrays import Floats
+from glmpy.errors import GlmpyError
+from glmpy.formula.functions.factors import as_factor, level_position
+from glmpy.formula.learning import Context
+from glmpy.formula.matching import call_function
+from glmpy.formula.syntax import Node
+from glmpy.formula.values import Contrast, Factor, Matrix, Value, numbers, scalar, size
+
+KINDS = ("treatment", "SAS", "sum", "helmert", "poly")
+
+
+def as_contrast(given: Any) -> Contrast:
+    """A contrast, from its name or from a matrix with one row for each level."""
+    if isinstance(given, Contrast):
+        return given
+    if isinstance(given, str):
+        return Contrast(choose(given.removeprefix("contr.").removeprefix("contr_"), KINDS, "The contrast"))
+    refusal = GlmpyError('A contrast must be a name such as "contr.sum", or a matrix of numbers.')
+    try:
+        rows = np.array(given, dtype=float)
+        rows = rows.reshape(len(rows), -1)
+    except (TypeError, ValueError):
+        raise refusal from None
+    if not np.isfinite(rows).all():
+        raise refusal
+    names = tuple(map(str, given.columns)) if isinstance(given, pd.DataFrame) else ()
+    return Contrast("matrix", rows=tuple(map(tuple, rows.tolist())), names=names)
+
+
+class _Choice(NamedTuple):
+    """What the second argument of ``C()`` says."""
+
+    contrast: Contrast
+    levels: Value | None = None  # the number of levels or their names, as in contr.sum(3)
+    base: Value | None = None
+
+
+def _contr_treatment(context: Context, n: Value | None = None, base: Value | None = None) -> _Choice:
+    return _Choice(Contrast("treatment"), n, base)
+
+
+def _contr_poly(context: Context, n: Value | None = None, scores: Floats | None = None) -> _Choice:
+    return _Choice(Contrast("poly", scores=() if scores is None else tuple(scores.tolist())), n)
+
+
+def _contr_of_kind(kind: str) -> Callable[..., _Choice]:
+    def choice(context: Context, n: Value | None = None) -> _Choice:
+        return _Choice(Contrast(kind), n)
+
+    return choice
+
+
+def _treatment(context: Context, reference: Value | None = None) -> _Choice:
+    return _Choice(Contrast("treatment"), base=reference)
+
+
+# These are known only as the second argument of C().
+CONTRAST_CALLS = {f"contr.{kind}": _contr_of_kind(kind) for kind in KINDS}
+CONTRAST_CALLS |= {"contr.treatment": _contr_treatment, "contr.poly": _contr_poly, "Treatment": _treatment}
+
+
+def _choice(context: Context, node: Node) -> _Choice:
+    if node.calls(*CONTRAST_CALLS):
+        choice: _Choice = call_function(CONTRAST_CALLS[node.name], Context(context.evaluator, node))
+        return choice
+    if node.kind == "name" and node.name.removeprefix("contr.").lower() in map(str.lower, KINDS):
+        return _Choice(as_contrast(node.name))
+    value = context.evaluator.evaluate(node)
+    if isinstance(value, Factor):
+        return _Choice(as_contrast(scalar(value, "the contrast")))
+    names = value.names if isinstance(value, Matrix) else ()
+    return _Choice(as_contrast(numbers(value).T)._replace(names=names))
+
+
+def _check_level_count(given: Value | None, levels: Sequence[str]) -> None:
+    if given is not None:
+        count = size(given) if size(given) > 1 else scalar(numbers(given), "n")
+        if count != len(levels):
+            raise GlmpyError(f"the contrast is for {count:g} levels, but the factor has {len(levels)}.")
+
+
+def _numbered(contrast: Contrast, levels: int) -> Contrast:
+    """R makes some treatment contrasts from the number of levels, so that their columns get numbers for names."""
+    left_out = {"treatment": contrast.base, "SAS": levels - 1}.get(contrast.kind)
+    if left_out is None:
+        return contrast
+    return contrast._replace(names=tuple(str(i + 1) for i in range(levels) if i != left_out))
+
+
+def C(
+    context: Context,
+    object: Value,
+    contr: Node | None = None,
+    how_many: Count | None = None,
+    base: Value | None = None,
+    *,
+    scores: Floats | None = None,
+) -> Factor:
+    factor = as_factor(context, object)
+    levels = factor.known_levels
+    choice = _Choice(Contrast("poly" if factor.ordered else "treatment")) if contr is None else _choice(context, contr)
+    _check_level_count(choice.levels, levels)
+    contrast = choice.contrast._replace(how_many=how_many)
+    reference = choice.base if base is None else base
+    if reference is not None:
+        if contrast.kind != "treatment":
+            raise GlmpyError("base is for treatment contrasts only.")
+        contrast = contrast._replace(base=level_position(levels, reference))
+    if scores is not None:
+        contrast = contrast._replace(scores=tuple(scores.tolist()))
+    if contrast.scores and (
+        contrast.kind != "poly" or not len(set(contrast.scores)) == len(contrast.scores) == len(levels)
+    ):
+        raise GlmpyError(f"scores is for contr.poly, and needs {len(levels)} different numbers.")
+    from_count = isinstance(choice.levels, np.ndarray) or isinstance(base, np.ndarray) or how_many is not None
+    return replace(factor, contrast=_numbered(contrast, len(levels)) if from_count else contrast)
+
+
+RESERVED = {"C": C}
