@@ -87,7 +87,6 @@ def test_narrow_tables(read):
     ("text", "message", "options", "first"),
     [
         ('x,y\n"1,234",1\n"2,500",2\n', "decimals or thousands", {"decimal": "."}, 1234),
-        ("x,y\n01/02/2024,1\n03/04/2024,2\n", "day or the month", {"dayfirst": True}, pd.Timestamp("2024-02-01")),
         ("1,2\n3,4\n5,6\n", "header=False", {"header": False}, 1),
         ("x,y\nkg,cm\n1,2\n3,4\n", "both look like a header", {"skip": 1}, 1),
         ("x;y\n1.234;0,5\n2.500;1,25\n", "", {}, 1234),

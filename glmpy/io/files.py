@@ -1,62 +1,91 @@
 """Reading a table from a file."""
 
 import gzip
+import io
 import os
-import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Literal
 
 import pandas as pd
 
-from glmpy.arguments import count
+from glmpy.arguments import CountFromZero
 from glmpy.errors import GlmpyError, listing, optional, suggest
+from glmpy.formula.columns import series_from_arrow
+from glmpy.formula.labels import label
+from glmpy.io.cells import Spelling
 from glmpy.io.delimited import read_text
+from glmpy.io.labelled import READERS, read_labelled
+from glmpy.io.r_files import as_table, r_tables
+from glmpy.io.workbooks import sheet_as_text
+from glmpy.public import public
+
+R_ENDINGS = (".rds", ".rda", ".rdata")
+PARQUET_ENDINGS = (".parquet", ".pq")
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PIECE_BYTES = 2**20
 
 
-def _decode(raw: bytes) -> str:
-    from charset_normalizer import from_bytes  # here, to keep it out of the import time
+def _encoding(open_file: Callable[..., IO[Any]]) -> str:
+    """The encoding of the first piece that is not ASCII. Any other piece that it does not fit is refused later."""
+    from bs4 import UnicodeDammit  # here, to keep it out of the import time
 
-    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False).best()
-    if match is None or "\0" in (text := str(match)):
-        raise GlmpyError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV.")
-    return text
-
-
-def _from_r(path: Path, name: Any) -> pd.DataFrame:
-    rdata = optional("rdata", "rdata")
-
-    def time(unit: str) -> Any:
-        return lambda values, _: pd.to_datetime(pd.Series(values, dtype=float), unit=unit).array
-
-    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": time("D"), "POSIXct": time("s")}
-    with warnings.catch_warnings(action="ignore"):  # about classes, such as a tibble's, that add nothing
-        found = rdata.conversion.convert(rdata.parser.parse_file(path), classes, default_encoding="utf-8")
-    objects = found if isinstance(found, dict) else {name: found}
-    tables = {key: table for key, table in objects.items() if isinstance(table, pd.DataFrame)}
-    if name not in tables and (name is not None or len(tables) != 1):
-        raise GlmpyError(
-            f"it holds the data frames {listing(tables)}. Pick one with name=." if tables else "it holds no data frame."
-        )
-    table = tables.get(name, next(iter(tables.values()))).rename(columns=str)
-    return table.reset_index(drop=True) if table.index.tolist() == list(range(1, len(table) + 1)) else table
+    with open_file("rb") as file:
+        pieces = iter(lambda: file.read(PIECE_BYTES) + file.readline(), b"")
+        piece = next((piece for piece in pieces if not piece.isascii()), b"ASCII")
+    return UnicodeDammit(piece, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
 
 
+def _read_r(path: Path, name: str | int | None, na_strings: Collection[str]) -> pd.DataFrame:
+    tables = r_tables(path.read_bytes())
+    frames = [key for key, table in tables.items() if "data.frame" in table.attribute("class")] or list(tables)
+    if not tables:
+        raise GlmpyError("it holds no data frame.")
+    if name not in tables and "" not in tables and (name is not None or len(frames) > 1):
+        raise GlmpyError(f"it holds the data frames {listing(frames)}. Pick one with name=.")
+    return as_table(tables.get(str(name), tables[frames[0]]), na_strings)
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    arrow = optional("pyarrow.parquet", "parquet").read_table(path)
+    if arrow.schema.pandas_metadata:
+        return arrow.to_pandas()
+    columns = {field.name: series_from_arrow(arrow[field.name], field.metadata) for field in arrow.schema}
+    return pd.DataFrame(columns, copy=False)
+
+
+def _check_exists(path: Path) -> None:
+    if not path.exists():
+        near = suggest(path.name, os.listdir(path.parent)) if path.parent.is_dir() else ""
+        raise GlmpyError(f"there is no such file.{near}")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "it does not fit in memory. Read it with Dask."
+    if isinstance(error, UnicodeError):
+        return f"it is not text in one encoding ({error}). Save it as UTF-8, or pass encoding=."
+    return str(error).strip() or f"it is damaged, or not what its ending says ({type(error).__name__})."
+
+
+@public(aliases={"file": "path", "dec": "decimal", "sheet": "name", "fileEncoding": "encoding"})
 def read_data(
     path: str | os.PathLike[str],
     *,
-    na_strings: str | Iterable[str] = (),
+    na_strings: str | float | Sequence[str | float] = (),
     sep: str | None = None,
-    decimal: str | None = None,
-    skip: int | None = None,
+    decimal: Literal[".", ","] | None = None,
+    skip: CountFromZero | None = None,
     header: bool | None = None,
     dayfirst: bool | None = None,
     name: str | int | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text, Excel, Parquet, or R's ``.rds`` and ``.rda``.
+    """Read delimited text, a workbook, Parquet, or a file of R, Stata, SPSS or SAS.
 
-    The layout of a text file or sheet is found from its first 200 lines. What is ambiguous is refused,
-    and one of the arguments then settles it.
+    The layout of a text file or a sheet is found for you. What is ambiguous gets a message that names the
+    argument which settles it.
 
     Parameters
     ----------
@@ -74,7 +103,13 @@ def read_data(
     dayfirst : bool, optional
         Whether ``01/02/2024`` is the first of February.
     name : str or int, optional
-        The sheet of a workbook (by default the first), or the data frame of an ``.rda`` file.
+        The sheet of a workbook (by default the first that is not hidden), or the data frame of an ``.rda`` file.
+    encoding : str, optional
+        For text that is not in UTF-8, UTF-16 or Windows-1252, such as ``"shift_jis"``.
+
+    Returns
+    -------
+    DataFrame
 
     Examples
     --------
@@ -87,30 +122,26 @@ def read_data(
     0   0.5    12.0
     1   1.5     NaN
     """
-    if not isinstance(path, str | os.PathLike):
-        raise GlmpyError(f"read_data needs the path of a file, not a {type(path).__name__}.")
-    if decimal not in (None, ".", ",") or (sep is not None and len(sep) != 1):
-        raise GlmpyError('decimal must be "." or ",", and sep must be one character.')
+    if sep is not None and len(sep) != 1:
+        raise GlmpyError(f'sep must be one character, or " " for any run of blanks, not {sep!r}.')
+    more = [na_strings] if isinstance(na_strings, str | float) else na_strings
+    spelling = Spelling({"", "NA", *map(label, more)}, decimal, dayfirst)
     file = Path(path).expanduser()
-    kind, skip = file.suffix.lower(), None if skip is None else count(skip, "skip", least=0)
-    missing = {"", "NA", *([na_strings] if isinstance(na_strings, str) else map(str, na_strings))}
+    ending = file.suffix.lower()
     try:
-        if not file.exists():
-            near = suggest(file.name, os.listdir(file.parent)) if file.parent.is_dir() else ""
-            raise GlmpyError(f"there is no such file.{near}")
-        if kind in (".rds", ".rda", ".rdata"):
-            return _from_r(file, name)
-        if kind in (".parquet", ".pq"):
-            optional("pyarrow", "parquet")
-            return pd.read_parquet(file)
-        if kind in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-            optional("python_calamine", "excel")
-            cells = pd.read_excel(file, name or 0, header=None, engine="calamine", dtype=object, keep_default_na=False)
-            text, sep = cells.to_csv(header=False, index=False), ","  # a sheet has the same titles and gaps
-        else:
-            text = _decode(gzip.decompress(file.read_bytes()) if kind == ".gz" else file.read_bytes())
-        return read_text(text, missing, sep, decimal, skip, header, dayfirst)
+        _check_exists(file)
+        if ending in R_ENDINGS:
+            return _read_r(file, name, spelling.na_strings)
+        if ending in PARQUET_ENDINGS:
+            return _read_parquet(file)
+        if ending in READERS:
+            return read_labelled(file, spelling.na_strings)
+        if ending in WORKBOOK_ENDINGS:
+            return read_text(partial(io.StringIO, sheet_as_text(file, name)), spelling, ",", skip, header)
+        open_file: Callable[..., Any] = partial(gzip.open if ending == ".gz" else open, file)
+        open_text = partial(open_file, "rt", encoding=encoding or _encoding(open_file))
+        return read_text(open_text, spelling, sep, skip, header)
     except Warning:
         raise
     except Exception as error:  # each library has its own errors for a damaged file
-        raise GlmpyError(f"Cannot read {file}: {error}") from (None if isinstance(error, GlmpyError) else error)
+        raise GlmpyError(f"Cannot read {file}: {_cause(error)}") from (None if isinstance(error, GlmpyError) else error)
