@@ -1,19 +1,16 @@
 """R's regression workflow in Python: R's formulas, numbers and printed summaries."""
 
-from glmpy.distributions import pchisq, pf, plogis, pnorm, pt, qchisq, qf, qlogis, qnorm, qt
+from glmpy.classical.distributions import pchisq, pf, plogis, pnorm, pt, qchisq, qf, qlogis, qnorm, qt
+from glmpy.classical.random import rbinom, rnorm, runif, sample, set_seed
 from glmpy.errors import ConvergenceWarning, GlmpyError, GlmpyWarning, SeparationWarning
-from glmpy.families.catalog import (
-    Gamma,
-    binomial,
-    gaussian,
-    inverse_gaussian,
-    negative_binomial,
-    poisson,
-    quasi,
-    quasibinomial,
-    quasipoisson,
-)
+from glmpy.families.binomial import binomial, quasibinomial
+from glmpy.families.gamma import Gamma
+from glmpy.families.gaussian import gaussian
+from glmpy.families.inverse_gaussian import inverse_gaussian
 from glmpy.families.links import power
+from glmpy.families.negative_binomial import negative_binomial
+from glmpy.families.poisson import poisson, quasipoisson
+from glmpy.families.quasi import quasi
 from glmpy.inference.accessors import (
     AIC,
     BIC,
@@ -23,36 +20,46 @@ from glmpy.inference.accessors import (
     extractAIC,
     fitted,
     logLik,
-    model_frame,
-    model_matrix,
     nobs,
     sigma,
     vcov,
     weights,
 )
 from glmpy.inference.anova import anova
-from glmpy.inference.comparison import regression_table
-from glmpy.inference.influence import cooks_distance, dfbetas, dffits, hat_matrix, hatvalues, rstandard, rstudent, vif
+from glmpy.inference.augment import augment
+from glmpy.inference.clusters import vcovCL
+from glmpy.inference.collinearity import vif
+from glmpy.inference.designs import model_frame, model_matrix
+from glmpy.inference.influence import cooks_distance, dfbetas, dffits, hat_matrix, hatvalues, rstandard, rstudent
 from glmpy.inference.intervals import confint, confint_default
-from glmpy.inference.marginal import Anova, add1, drop1
 from glmpy.inference.prediction import predict
+from glmpy.inference.regression_table import regression_table
 from glmpy.inference.residuals import resid, residuals
-from glmpy.inference.robust import coeftest, vcovCL, vcovHC
+from glmpy.inference.robust import coeftest, vcovHC
 from glmpy.inference.summary import summary
-from glmpy.inference.tidy import augment, glance, tidy
+from glmpy.inference.term_tests import Anova, add1, drop1
+from glmpy.inference.tidy import glance, tidy
 from glmpy.io.datasets import dataset
 from glmpy.io.files import read_data
-from glmpy.models import Model, glm, glm_nb, lm
+from glmpy.models.generalised.methods import gd, sgd
+from glmpy.models.generalised.penalties import normal_prior, ridge
+from glmpy.models.glm import glm
+from glmpy.models.glm_nb import glm_nb
+from glmpy.models.lm import lm
+from glmpy.models.model import Model
+from glmpy.models.ridge_path import cv_ridge
+from glmpy.plots.coefficients import plot_coef
+from glmpy.plots.curves import plot_fit
 from glmpy.plots.diagnostics import plot
-from glmpy.plots.effects import plot_coef, plot_fit
-from glmpy.selection.bootstrap import boot, boot_ci
-from glmpy.selection.cross_validation import cv_glm, cv_ridge
-from glmpy.selection.evaluation import confusion_matrix, prediction_error, roc, train_test_split
-from glmpy.selection.random import rbinom, rnorm, runif, sample, set_seed
+from glmpy.selection.bootstrap import boot
+from glmpy.selection.bootstrap_intervals import boot_ci
+from glmpy.selection.cross_validation import cv_glm
+from glmpy.selection.evaluation import confusion_matrix, prediction_error, roc
+from glmpy.selection.splitting import train_test_split
 from glmpy.selection.stepwise import step, stepAIC
 from glmpy.selection.update import update
-from glmpy.solvers.gradient import gd, sgd
-from glmpy.solvers.penalty import normal_prior, ridge
+
+__version__ = "0.2.0"
 
 __all__ = [
     "AIC",

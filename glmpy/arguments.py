@@ -1,7 +1,8 @@
 """The kinds of argument that users pass, each with its check. `glmpy.public` applies them."""
 
+import inspect
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Annotated, Any, Protocol, TypeAlias, TypeVar
@@ -98,6 +99,18 @@ def _numeric(value: T, what: str) -> T | Floats:
     return array
 
 
+def check_call(function: Callable[..., object], usage: str, count: int, keywords: Collection[str] = ()) -> None:
+    """Refuse a user's function that cannot be called with ``count`` arguments and some keywords."""
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):  # some compiled functions do not say what they take
+        return
+    try:
+        signature.bind(*range(count), **dict.fromkeys(keywords))
+    except TypeError as error:
+        raise GlmpyError(f"The function must be one that can be called as {usage}: {error}.") from None
+
+
 def unchecked(value: T, what: str) -> T:
     """The check of an argument that the function itself must look into, such as a table."""
     return value
@@ -123,9 +136,8 @@ TableLike: TypeAlias = Annotated[pd.DataFrame | Mapping[str, object] | HasColumn
 Variables: TypeAlias = Mapping[str, object]
 
 
-def number(value: Any, what: str, above: float = -math.inf, below: float = math.inf) -> float:
-    return Number(above, below)(value, what)
+def _degrees_of_freedom(value: float, what: str) -> float:
+    return value if value == math.inf else Number(at_least=0)(value, what)
 
 
-def count(value: Any, what: str, least: int = 1, most: float = math.inf) -> int:
-    return Whole(least, most)(value, what)
+Df: TypeAlias = Annotated[float, _degrees_of_freedom]

@@ -8,4 +8,3 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating]
 Positions: TypeAlias = NDArray[np.integer]  # 0-based positions of rows or columns, or the codes of a factor
 Mask: TypeAlias = NDArray[np.bool_]
-Array, Index = Floats, Positions

@@ -10,14 +10,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
+import pandas as pd
+
 from glmpy.errors import GlmpyError
 from glmpy.families.catalog import as_family
 from glmpy.families.links import as_link
-from glmpy.inference.report import notes
+from glmpy.fit.fitted import unwrap
 from glmpy.io.datasets import catalog, dataset
 from glmpy.io.files import read_data
-from glmpy.models import Model, glm, lm
+from glmpy.models.glm import glm
+from glmpy.models.lm import lm
+from glmpy.models.model import Model
 from glmpy.printing import markup
+from glmpy.printing.layout import for_console
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,7 +34,7 @@ def _parser() -> _Parser:
     parser = _Parser(prog="glmpy", description="Fit an R formula, and print R's summary.")
     add = parser.add_argument
     add("formula", help='such as "am ~ wt + hp"')
-    add("data", help="a text, Excel, Parquet, .rds or .rda file, or a bundled table such as mtcars")
+    add("data", help="a text, Excel, Parquet, R, Stata, SPSS or SAS file, or a bundled table such as mtcars")
     add("--family", help="such as binomial or poisson; without it, a linear model")
     add("--link", help="such as probit or log")
     add("--weights", help="an expression in the columns")
@@ -45,45 +50,58 @@ def _parser() -> _Parser:
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row holds names")
     add("--dayfirst", action=argparse.BooleanOptionalAction, help="whether a date starts with the day")
     add("--name", help="the sheet, or the data frame in an .rda file")
+    add("--encoding", help="such as latin-1, where the guess is wrong")
     return parser
 
 
-def _fit(args: argparse.Namespace) -> Model:
+def _read(args: argparse.Namespace) -> pd.DataFrame:
     if not os.path.isfile(args.data) and (args.data in catalog() or args.data.isidentifier()):
-        data = dataset(args.data)
+        return dataset(args.data)
+    layout = ("na_strings", "sep", "decimal", "skip", "header", "dayfirst", "name", "encoding")
+    return read_data(args.data, **{key: getattr(args, key) for key in layout})
+
+
+def _fit(args: argparse.Namespace) -> tuple[Model[Any], dict[str, str]]:
+    """The fit, with its family and link by name."""
+    data = _read(args)
+    options: dict[str, Any] = {"weights": args.weights, "offset": args.offset, "subset": args.subset, "env": {}}
+    if args.family or args.link or args.method != "irls":
+        family = as_family(args.family or "gaussian")
+        if args.link:
+            family = replace(family, link=as_link(args.link))
+        fit = glm(args.formula, data, family, method=args.method, **options)
     else:
-        keys = ("na_strings", "sep", "decimal", "skip", "header", "dayfirst", "name")
-        data = read_data(args.data, **{key: getattr(args, key) for key in keys})
-    options = {"weights": args.weights, "offset": args.offset, "subset": args.subset, "env": {}}
-    if not (args.family or args.link) and args.method == "irls":
-        return lm(args.formula, data, **options)
-    family = as_family(args.family or "gaussian")
-    family = replace(family, link=as_link(args.link)) if args.link else family
-    return glm(args.formula, data, family, method=args.method, **options)
+        fit = lm(args.formula, data, **options)
+    return fit, {"family": fit.family.name, "link": fit.family.link.name}
 
 
-def _records(table: Any) -> list[dict[str, Any]]:
+def _records(table: pd.DataFrame) -> list[dict[str, object]]:
     """JSON has no NaN or infinity."""
-    rows = table.to_dict("records")
-    return [{k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()} for row in rows]
+
+    def plain(value: object) -> object:
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return [{key: plain(value) for key, value in row.items()} for row in table.to_dict("records")]
 
 
-def _render(fit: Model, format: str) -> str:
+def _render(fit: Model[Any], about: dict[str, str], format: str) -> str:
     if format == "text":
         return str(fit.summary())
-    table = fit.tidy()
+    table, notes = fit.tidy(), unwrap(fit).notes()
     if format == "csv":
         return table.to_csv(index=False, lineterminator="\n").rstrip("\n")
     if format == "json":
-        about = {"formula": fit.formula, "family": fit.family.name, "link": fit.family.link.name}
         results = {"coefficients": _records(table), **_records(fit.glance())[0], "converged": fit.converged}
-        return json.dumps(about | results | {"notes": notes(fit)}, indent=2)
-    rows = [[term, *(f"{x:.4g}" if x == x else "NA" for x in rest)] for term, *rest in table.itertuples(index=False)]
-    paragraphs = [markup.escape(f"Note: {note}", "markdown") for note in notes(fit)]
+        return json.dumps({"formula": fit.formula, **about, **results, "notes": notes}, indent=2)
+    rows = [
+        [term, *("NA" if math.isnan(value) else f"{value:.4g}" for value in values)]
+        for term, *values in table.itertuples(index=False)
+    ]
+    paragraphs = [markup.escape(f"Note: {note}", "markdown") for note in notes]
     return "\n\n".join([markup.render(list(table.columns), rows, "markdown"), *paragraphs])
 
 
-def _say(kind: str, message: Any) -> None:
+def _say(kind: str, message: object) -> None:
     line = " ".join(str(message).rstrip("^ \n").split())
     print(f"glmpy: {kind}: {line}", file=sys.stderr)
 
@@ -93,9 +111,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(record=True, action="default") as caught:
             args = _parser().parse_args(argv)
-            text = _render(_fit(args), args.format)
-        encoding = sys.stdout.encoding or "utf-8"
-        print(text.encode(encoding, "replace").decode(encoding), flush=True)
+            text = _render(*_fit(args), args.format)
+        print(for_console([text]), flush=True)
         for warning in caught:
             _say("warning", warning.message)
     except (GlmpyError, MemoryError) as error:

@@ -104,9 +104,14 @@ def kind_of(annotation: Any) -> Kind:
 class Signature:
     """A public function's parameters, with the check of each."""
 
-    def __init__(self, function: Callable[..., object], aliases: Mapping[str, str], refused: Collection[str]) -> None:
-        self.name, self.aliases, self.refused = function.__name__, aliases, refused
-        parameters = inspect.signature(function).parameters.values()
+    def __init__(
+        self,
+        name: str,
+        parameters: Collection[inspect.Parameter],
+        aliases: Mapping[str, str] | None = None,
+        refused: Collection[str] = (),
+    ) -> None:
+        self.name, self.aliases, self.refused = name, aliases or {}, refused
         named = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
         self.kinds = {p.name: kind_of(p.annotation) for p in named}
         self.defaults = {p.name: p.default for p in named if p.default is not p.empty}
@@ -161,7 +166,9 @@ def public(
     """
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
-        signature = cache(lambda: Signature(function, aliases or {}, refused))  # on first use, for a quick import
+        @cache
+        def signature() -> Signature:  # on first use, for a quick import
+            return Signature(function.__name__, inspect.signature(function).parameters.values(), aliases, refused)
 
         @wraps(function)
         def checked(*args: P.args, **keywords: P.kwargs) -> T:

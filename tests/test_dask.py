@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 import glmpy
 from glmpy import GlmpyError, SeparationWarning, glm, lm, predict, summary
 from glmpy.engine.cluster import DaskRows
+from glmpy.fit.fitted import unwrap
 
 
 def make_table(rows=600):
@@ -107,7 +108,7 @@ def test_verbs_that_would_collect_the_rows_refuse(verb):
 def test_only_the_used_columns_are_read(tmp_path):
     partitioned().to_parquet(tmp_path)
     fit = glm("b ~ x + o", dd.read_parquet(tmp_path), "binomial", subset="k > 1")
-    assert list(fit.sample.lazy.columns) == ["x", "k", "o", "b"]
+    assert list(unwrap(fit).sample.lazy.columns) == ["x", "k", "o", "b"]
     assert_same(fit, glm("b ~ x + o", TABLE, "binomial", subset="k > 1"))
 
 

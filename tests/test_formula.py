@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from glmpy import GlmpyError, GlmpyWarning, glm, lm, model_matrix, predict, update
+from glmpy.fit.fitted import unwrap
 from glmpy.formula.labels import in_order
 from glmpy.formula.syntax import parse
 from tests.oracle.compare import mixed
@@ -239,4 +240,6 @@ def test_any_expression_fits_or_is_refused(expression):
 
 
 def _offset(fit):
-    return fit.sample.collect(lambda block: np.zeros(len(block.y)) if block.offset is None else block.offset)
+    return unwrap(fit).sample.rows.collect(
+        lambda block: np.zeros(len(block.y)) if block.offset is None else block.offset
+    )

@@ -82,12 +82,14 @@ def test_an_optimum_on_the_boundary():
 
 
 @pytest.mark.parametrize("epsilon", [None, 1e-12])
-def test_a_lower_optimum_is_reported(epsilon):
+def test_the_lowest_optimum_is_the_estimate_and_a_note_gives_the_other(epsilon):
     table, family = {"x": [1, 5, 6, 2, 9, 8, 5, 3], "y": [0.7, 30, 0.2, 0.4, 6, 5, 2, 40]}, inverse_gaussian("log")
-    with pytest.warns(ConvergenceWarning, match="several optima") as caught:
-        near = glm("y ~ x", table, family, epsilon=epsilon)
-    start = [float(b) for b in re.search(r"start=\[(.*?)\]", str(caught[0].message))[1].split(",")]
-    assert glm("y ~ x", table, family, start=start).deviance < 0.95 * near.deviance < near.null_deviance
+    fit = glm("y ~ x", table, family, epsilon=epsilon)
+    intercepts, slopes = np.meshgrid(np.linspace(-6, 12, 300), np.linspace(-2, 4, 300))
+    means, y = np.exp(intercepts[..., None] + slopes[..., None] * table["x"]), np.array(table["y"])
+    assert fit.deviance <= ((y - means) ** 2 / (y * means**2)).sum(axis=-1).min()
+    other = float(re.search(r"Another, of ([\d.]+),", " ".join(str(fit).split()))[1])
+    assert fit.deviance < 0.95 * other < fit.null_deviance
 
 
 def test_an_offset_that_makes_a_flat_start_invalid():

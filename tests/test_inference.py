@@ -104,7 +104,8 @@ def test_a_table_stays_a_data_frame(d):
 def test_augment_keeps_rows_together(d):
     fit = lm("y ~ gap", d, na_action="exclude", subset="k > 1")
     table = fit.augment(d, se_fit=True)
-    assert_allclose(table.y, table._fitted + table._resid)
+    assert table.index.equals(d.index[d.k > 1])
+    assert_allclose(table.y.where(table.gap.notna()), table._fitted + table._resid)
     assert_allclose(fit.augment(newdata=d, interval="pred")._lower, predict(fit, d, interval="pred").lwr)
 
 

@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import glmpy
 from glmpy import glm
 from glmpy.families.links import LINKS
-from glmpy.families.variances import VARIANCES, Overdispersed
 
 FAMILIES = [
     glmpy.gaussian(),
@@ -33,7 +32,7 @@ def simulate(family, seed, rows=120):
     table = pd.DataFrame({"x": rng.normal(size=rows), "z": rng.random(rows), "g": rng.choice(list("abc"), rows)})
     table["h"], table["w"] = rng.choice(list("uv"), rows), rng.integers(0, 4, rows)
     y = np.exp(0.2 * table.x + 0.3 * rng.normal(size=rows))
-    return table.assign(y=y / (1 + y) if family.is_binomial else y)
+    return table.assign(y=y / (1 + y) if family.takes_classes else y)
 
 
 def fitted(table, family, **options):
@@ -106,16 +105,18 @@ def test_block_size_and_storage(problem, rows, sparse):
             assert_allclose(got, want, rtol=1e-6, atol=1e-9)
 
 
-@pytest.mark.parametrize("variance", [*VARIANCES.values(), Overdispersed("nb", 1, 2.0)], ids=lambda v: v.name)
+@pytest.mark.parametrize(
+    "variance", [family.variance for family in [*FAMILIES, glmpy.negative_binomial(2)]], ids=lambda v: v.name
+)
 @pytest.mark.parametrize("link", LINKS.values(), ids=str)
 def test_derivatives_match_the_loss(variance, link):
     y, mu, h = np.array([0.2, 0.9, 0.5]), np.array([0.6, 0.3, 0.45]), 1e-5
     eta = link.link(mu)
-    below, here, above = (variance.terms(link, y, eta + step) for step in (-h, 0, h))
+    below, here, above = (variance.row_loss(link, y, eta + step) for step in (-h, 0, h))
     assert_allclose(link.inverse(eta), mu)
     assert_allclose(here.score, (below.loss - above.loss) / (2 * h), rtol=1e-6)
     assert_allclose(here.weight, link.slope(eta, mu) ** 2 / variance(mu))
-    observed = here.weight - here.score * variance.excess(link, eta)
+    observed = here.weight - here.score * variance.curvature_correction(link, eta)
     assert_allclose(observed, (below.score - above.score) / (2 * h), rtol=1e-5, atol=1e-7)
 
 

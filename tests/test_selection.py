@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import glmpy
 from glmpy import GlmpyError, GlmpyWarning, boot, boot_ci, cv_glm, cv_ridge, glm, lm, ridge, sample, set_seed, step
-from glmpy.selection.stream import Stream
+from glmpy.classical.stream import Stream
 
 
 @given(st.integers(1, 300), st.floats(0, 1), st.integers(0, 99))

@@ -2,66 +2,71 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from glmpy.arrays import Array, Index
-from glmpy.design.coding import coding, suffixes
-from glmpy.design.frame import Frame
+from glmpy.arrays import Floats, Positions
+from glmpy.design.coding import Categorical, FactorCoding, cell_coding, materialize, suffixes
+from glmpy.design.frame import ModelFrame
 from glmpy.design.variables import Variable
 from glmpy.engine.matrix import Coded, DesignMatrix, Part, Plain
-from glmpy.errors import GlmpyError, listing
+from glmpy.errors import GlmpyError
 from glmpy.formula.terms import Term, Terms
-from glmpy.formula.values import Contrast
+from glmpy.formula.values import Contrast, code_type
 
 MAX_COLUMNS = 10_000
+MAX_CELLS = 1_000_000  # in the grid of an interaction of factors
 MAX_PRODUCTS = 10**9  # values that must be computed and stored, beyond the data's own columns
 SPARSE_WIDTH, SPARSE_VALUES = 12, 200_000  # from these sizes on, a term stays as codes in the arithmetic
 
 
-class Piece(NamedTuple):
+class CodedTerm(NamedTuple):
+    """A term, with those of its factors that get all their dummies in place of contrasts."""
+
+    labels: Term
+    in_full: tuple[str, ...] = ()
+
+
+INTERCEPT = CodedTerm(())
+Layout: TypeAlias = tuple[CodedTerm, ...]  # a design's terms, in the order of their columns
+
+
+@lru_cache(maxsize=512)
+def lay_out(terms: tuple[Term, ...], intercept: bool, factors: frozenset[str]) -> Layout:
+    """R's rule: a factor gets contrasts where the term without it is already in the model, else all its dummies."""
+    layout = [INTERCEPT] if intercept else []
+    spans_constant = intercept
+    for position, term in enumerate(terms):
+        in_full = []
+        for label in term:
+            if label in factors:
+                margin = set(term) - {label}
+                has_margin = not margin or any(margin.issubset(earlier) for earlier in terms[:position])
+                if not (spans_constant and has_margin):
+                    in_full.append(label)
+                spans_constant = True  # without an intercept, the first factor stands in for it
+        layout.append(CodedTerm(term, tuple(in_full)))
+    return tuple(layout)
+
+
+class _Piece(NamedTuple):
     """A variable as one term uses it."""
 
     variable: Variable
     contrast: Contrast | None  # None for numbers, and for all of a factor's dummies
     suffixes: Sequence[str]
 
-
-def _has_margin(term: Term, label: str, earlier: set[frozenset[str]]) -> bool:
-    margin = frozenset(term) - {label}
-    return not margin or margin in earlier or any(margin <= other for other in earlier)
-
-
-def lay_out(terms: Terms, variables: Mapping[str, Variable]) -> list[list[Piece]]:
-    """A factor gets contrasts where the term without it is already in the model, else all its dummies."""
-    layout, earlier, spanned, width = [], set[frozenset[str]](), terms.intercept, 0
-    for term in terms.terms:
-        pieces = []
-        for label in term:
-            variable = variables[label]
-            if variable.levels:
-                contrast = variable.contrast if spanned and _has_margin(term, label, earlier) else None
-                pieces.append(Piece(variable, contrast, suffixes(label, variable.levels, contrast)))
-                spanned = True  # without an intercept, the first factor stands in for it
-            else:
-                pieces.append(Piece(variable, None, variable.names))
-        layout.append(pieces)
-        earlier.add(frozenset(term))
-        width += (own := math.prod(len(piece.suffixes) for piece in pieces))
-        if width > MAX_COLUMNS or (len(term) > 1 and _cells(pieces) > 100 * MAX_COLUMNS):
-            raise GlmpyError(
-                f"The design has more than {MAX_COLUMNS:,} columns; {':'.join(term)} alone gives {own:,}. "
-                "Leave out ID-like columns, group rare levels, or use fewer interactions."
-            )
-    return layout
+    @property
+    def coding(self) -> FactorCoding:
+        return FactorCoding(len(self.variable.levels), self.contrast)
 
 
-def _cells(pieces: Sequence[Piece]) -> int:
-    return math.prod(len(piece.variable.levels) or 1 for piece in pieces)
+def _width(pieces: Sequence[_Piece]) -> int:
+    return math.prod(len(piece.suffixes) for piece in pieces)
 
 
 @dataclass(frozen=True)
@@ -69,97 +74,162 @@ class Schema:
     """The terms, with the levels and contrasts of their variables."""
 
     terms: Terms
-    variables: dict[str, Variable]
-    layout: list[list[Piece]]
+    variables: Mapping[str, Variable]
+    layout: Layout
     size: int  # the rows of the fit, on which the choice of storage depends
 
     @classmethod
-    def of(cls, terms: Terms, variables: dict[str, Variable], size: int, partitioned: bool) -> "Schema":
-        """Lay the columns out, and refuse a design that is too large before memory is taken."""
-        layout = lay_out(terms, variables)
-        numeric = ([len(p.suffixes) for p in pieces if not p.variable.levels] for pieces in layout)
-        products = sum(math.prod(widths) for widths in numeric if len(widths) > 1)
-        if size * products > MAX_PRODUCTS and not partitioned:
-            raise GlmpyError(
-                f"The interactions need {products:,} columns of {size:,} rows; the limit is "
-                f"{MAX_PRODUCTS:,} values. Use fewer interactions, or a Dask table."
-            )
-        return cls(terms, variables, layout, size)
+    def of(cls, terms: Terms, variables: Mapping[str, Variable], size: int) -> "Schema":
+        """Lay the columns out as R does."""
+        return cls(terms, variables, lay_out(terms.terms, terms.intercept, _factor_labels(variables)), size)
+
+    def layout_of(self, terms: Sequence[Term]) -> Layout:
+        """The layout that a direct fit of other terms would have. Its factors may be coded otherwise than here."""
+        return lay_out(tuple(sorted(terms, key=len)), self.intercept, _factor_labels(self.variables))
+
+    def with_layout(self, layout: Layout) -> "Schema":
+        """Other columns of the same variables."""
+        return replace(self, layout=layout)
+
+    @property
+    def intercept(self) -> bool:
+        """Whether the first column is the intercept."""
+        return self.layout[:1] == (INTERCEPT,)
 
     @cached_property
-    def spans(self) -> list[range]:
-        """The columns of each term."""
-        spans, start = [], int(self.terms.intercept)
-        for pieces in self.layout:
-            spans.append(range(start, start := start + math.prod(len(piece.suffixes) for piece in pieces)))
+    def _pieces(self) -> list[list[_Piece]]:
+        def piece(variable: Variable, term: CodedTerm) -> _Piece:
+            if not variable.levels:
+                return _Piece(variable, None, variable.names)
+            contrast = None if variable.label in term.in_full else variable.contrast
+            return _Piece(variable, contrast, suffixes(variable.label, variable.levels, contrast))
+
+        return [[piece(self.variables[label], term) for label in term.labels] for term in self.layout]
+
+    @cached_property
+    def spans(self) -> dict[CodedTerm, range]:
+        """The columns of each term. A design that is too wide is refused here, before memory is taken for it."""
+        spans, start = {}, 0
+        for term, pieces in zip(self.layout, self._pieces):
+            width = _width(pieces)
+            spans[term] = range(start, start + width)
+            start += width
+            cells = math.prod(len(piece.variable.levels) or 1 for piece in pieces) if len(pieces) > 1 else 0
+            if start > MAX_COLUMNS or cells > MAX_CELLS:
+                raise GlmpyError(
+                    f"The design has more than {MAX_COLUMNS:,} columns; {':'.join(term.labels)} alone gives "
+                    f"{width:,}. Leave out ID-like columns, group rare levels, or use fewer interactions."
+                )
         return spans
+
+    @property
+    def term_columns(self) -> dict[str, range]:
+        """The columns of each term but the intercept, by its label."""
+        return {":".join(term.labels): span for term, span in self.spans.items() if term != INTERCEPT}
+
+    @cached_property
+    def width(self) -> int:
+        """The number of columns."""
+        return self.spans[self.layout[-1]].stop if self.layout else 0
+
+    def check_fits_in_memory(self) -> None:
+        """Refuse products of numeric columns that could not be held."""
+        numeric = ([piece for piece in pieces if not piece.variable.levels] for pieces in self._pieces)
+        products = sum(_width(pieces) for pieces in numeric if len(pieces) > 1)
+        if self.width and self.size * products > MAX_PRODUCTS:
+            raise GlmpyError(
+                f"The interactions need {products:,} columns of {self.size:,} rows; the limit is "
+                f"{MAX_PRODUCTS:,} values. Use fewer interactions, or a Dask table."
+            )
 
     @cached_property
     def names(self) -> list[str]:
         """R's names for the columns."""
-        names = ["(Intercept)"] * self.terms.intercept
-        for pieces in self.layout:
-            own = [[piece.variable.label + suffix for suffix in piece.suffixes] for piece in reversed(pieces)]
-            names += own[0] if len(own) == 1 else [":".join(reversed(parts)) for parts in product(*own)]
+        names = []
+        for pieces in self._pieces:
+            parts = [[piece.variable.label + suffix for suffix in piece.suffixes] for piece in pieces]
+            if len(parts) == 1:
+                names += parts[0]
+            else:  # the first variable varies fastest
+                names += [":".join(reversed(own)) or "(Intercept)" for own in product(*reversed(parts))]
         return names
 
-    def columns(self, terms: Sequence[Term]) -> Index:
-        """The columns of the intercept and of some terms."""
-        span = self._span_of
-        return np.array([0] * self.terms.intercept + [j for t in terms for j in span[frozenset(t)]], dtype=np.intp)
+    def columns(self, layout: Layout) -> Positions:
+        """The columns of some of the terms."""
+        spans = self.spans
+        return np.array([j for term in layout for j in spans[term]], dtype=np.intp)
 
-    @cached_property
-    def _span_of(self) -> dict[frozenset[str], range]:
-        return dict(zip(map(frozenset, self.terms.terms), self.spans))
+    def _encode(self, frame: ModelFrame) -> dict[str, np.ndarray]:
+        """The codes of each factor, and the columns of each other variable."""
+        encoded: dict[str, np.ndarray] = {}
+        for label in dict.fromkeys(label for term in self.layout for label in term.labels):
+            variable, value = self.variables[label], frame.values[label]
+            encoded[label] = variable.codes(value, frame.rows) if variable.levels else variable.columns(value)
+        return encoded
 
-    def matrix(self, frame: Frame) -> DesignMatrix:
-        """The design matrix of all the frame's rows. Rows with a missing value hold nothing of use."""
-        width = len(self.names)
-        position = np.arange(width)
-        parts: list[Part] = [Plain(position[:1], np.broadcast_to(1.0, (1, frame.size)))] * self.terms.intercept
-        encoded: dict[str, Array] = {}
-        for pieces, span in zip(self.layout, self.spans):
-            for variable, _, _ in pieces:
-                if variable.label not in encoded:
-                    encoded[variable.label] = variable.encode(frame.values[variable.label], frame.rows)
+    def dense_matrix(self, frame: ModelFrame) -> Floats:
+        """The design of the rows in use, as formulaic builds it: rows by columns."""
+        if not (self.width and frame.count):
+            return np.empty((frame.count, self.width))
+        rows = slice(None) if frame.rows is None else frame.rows
+        encoded = {label: values[..., rows] for label, values in self._encode(frame).items()}
+
+        def column(piece: _Piece) -> Categorical | Floats:
+            values = encoded[piece.variable.label]
+            return Categorical(values, piece.coding) if piece.variable.levels else values
+
+        terms = [list(map(column, pieces)) for pieces in self._pieces]
+        return np.asarray(materialize(terms, frame.count, "numpy"), dtype=float)
+
+    def matrix(self, frame: ModelFrame) -> DesignMatrix:
+        """The design of all the frame's rows, in compact form. Rows with a missing value hold nothing of use."""
+        encoded, position = self._encode(frame), np.arange(self.width)
+        parts: list[Part] = []
+        for pieces, span in zip(self._pieces, self.spans.values()):
             columns = position[span.start : span.stop]
-            if len(pieces) == 1 and not pieces[0].variable.levels:
-                parts.append(Plain(columns, encoded[pieces[0].variable.label]))
+            numeric = [encoded[piece.variable.label] for piece in pieces if not piece.variable.levels]
+            if not pieces:
+                parts.append(Plain(columns, np.broadcast_to(1.0, (1, frame.size))))
+            elif len(numeric) == len(pieces):
+                parts.append(Plain(columns, _products(numeric)))
             else:
-                parts += self._term(pieces, columns, encoded)
-        return DesignMatrix(parts, frame.size, width)
+                parts += self._coded_parts(pieces, columns, encoded, _products(numeric) if numeric else None)
+        return DesignMatrix(parts, frame.size, self.width)
 
-    def _term(self, pieces: list[Piece], columns: Index, encoded: Mapping[str, Array]) -> list[Part]:
-        products, cells, count = None, None, 1
-        for variable, _, _ in pieces:
-            values = encoded[variable.label]
-            if not variable.levels:
-                both = values if products is None else values[:, None] * products
-                products = both.reshape(math.prod(both.shape[:-1]), both.shape[-1])
-            else:
-                kind = np.min_scalar_type(-count * len(variable.levels) - 1)
-                cells = values if cells is None else cells + values.astype(kind) * kind.type(count)
-                count *= len(variable.levels)
-        if cells is None:
-            assert products is not None
-            return [Plain(columns, products)]
-        sides = tuple((len(p.variable.levels), p.contrast) for p in pieces if p.variable.levels)
-        width = len(columns) // (1 if products is None else len(products))
-        table = coding(sides, width < SPARSE_WIDTH or width * self.size < SPARSE_VALUES)
-        if products is None:
-            return [Coded(columns, cells, None, table, table.T)]
-        # One part for each product of numeric columns: find its columns among the term's.
-        axes = sorted(range(len(pieces)), key=lambda i: not pieces[i].variable.levels)
-        grid = columns.reshape([len(p.suffixes) for p in pieces], order="F").transpose(axes)
-        return [
-            Coded(own, cells, scale, table, table.T)
-            for own, scale in zip(grid.reshape(width, -1, order="F").T, products)
-        ]
+    def _coded_parts(
+        self, pieces: list[_Piece], columns: Positions, encoded: Mapping[str, np.ndarray], scales: Floats | None
+    ) -> list[Coded]:
+        """A term with factors: one part for each product of its numeric columns."""
+        factors = [piece for piece in pieces if piece.variable.levels]
+        cells = _cells([encoded[piece.variable.label] for piece in factors], factors)
+        width = _width(factors)
+        is_small = width < SPARSE_WIDTH or width * self.size < SPARSE_VALUES
+        coding = cell_coding(tuple(piece.coding for piece in factors), dense=is_small)
+        if scales is None:
+            return [Coded(columns, cells, None, coding, coding.T)]
+        factors_first = sorted(range(len(pieces)), key=lambda i: not pieces[i].variable.levels)
+        grid = columns.reshape([len(piece.suffixes) for piece in pieces], order="F").transpose(factors_first)
+        columns_of_each = grid.reshape(width, -1, order="F").T
+        return [Coded(own, cells, scale, coding, coding.T) for own, scale in zip(columns_of_each, scales)]
 
 
-def check_contrasts(contrasts: Mapping[str, Contrast], variables: Mapping[str, Variable]) -> None:
-    """Refuse contrasts for anything but the model's factors."""
-    factors = [label for label, variable in variables.items() if variable.levels]
-    for label in contrasts:
-        if label not in factors:
-            raise GlmpyError(f"contrasts names '{label}', but the model's factors are: {listing(factors) or 'none'}.")
+def _factor_labels(variables: Mapping[str, Variable]) -> frozenset[str]:
+    return frozenset(label for label, variable in variables.items() if variable.levels)
+
+
+def _products(variables: Sequence[Floats]) -> Floats:
+    """Every product of one column of each variable, the first varying fastest."""
+    products = variables[0]
+    for columns in variables[1:]:
+        products = (columns[:, None] * products).reshape(len(columns) * len(products), products.shape[-1])
+    return products
+
+
+def _cells(codes: Sequence[Positions], factors: Sequence[_Piece]) -> Positions:
+    """Each row's cell in the grid of some factors, the first varying fastest."""
+    cells, count = codes[0], len(factors[0].variable.levels)
+    for own, factor in zip(codes[1:], factors[1:]):
+        kind = code_type(count * len(factor.variable.levels))
+        cells = cells + own.astype(kind) * kind.type(count)
+        count *= len(factor.variable.levels)
+    return cells

@@ -4,107 +4,118 @@ Dense values are stored one column to a row, so that each column is contiguous.
 """
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from glmpy.arrays import Array, Index
+from glmpy.arrays import Floats, Positions
+
+BUFFER_ROWS = 2048  # scaled at a time for a cross-product, which spares a second allocation of the design's size
+PIECE_VALUES = 2**20  # of a dense temporary
+
+Coding: TypeAlias = Any  # a term's columns by its cells: an array, or a sparse matrix
 
 
 class Plain(NamedTuple):
     """Numeric columns as they are."""
 
-    columns: Index
-    values: Array
+    columns: Positions  # where they stand in the design
+    values: Floats
 
-    def take(self, rows: Any) -> "Plain":
+    @property
+    def is_dense(self) -> bool:
+        """Whether a pass works on the values themselves."""
+        return True
+
+    def take(self, rows: slice | Positions) -> "Plain":
         """Some rows."""
         values = self.values[:, rows] if isinstance(rows, slice) else self.values.take(rows, axis=1)
         return Plain(self.columns, values)
 
-    def select(self, which: Index, columns: Index) -> "Plain":
-        """Some columns, at new positions."""
+    def select(self, which: Positions, columns: Positions) -> "Plain":
+        """Some of its columns, at new positions."""
         return Plain(columns, self.values if len(which) == len(self.columns) else self.values[which])
 
-    def expand(self) -> Array:
+    def expand(self) -> Floats:
         """The dense values."""
         return self.values
 
 
 class Coded(NamedTuple):
-    """Columns that each row looks up by its cell, and multiplies by ``scale``.
+    """Columns that each row looks up by its cell, and multiplies by ``scale``."""
 
-    With a dense ``coding`` (columns by cells) they are expanded for each pass; with a sparse one, never.
-    """
+    columns: Positions
+    cells: Positions
+    scale: Floats | None
+    coding: Coding
+    by_cell: Coding  # the coding's transpose, which a sparse matrix is slow to make
 
-    columns: Index
-    cells: Index
-    scale: Array | None
-    coding: Any
-    by_cell: Any  # the coding's transpose, which a sparse matrix is slow to make
+    @property
+    def is_dense(self) -> bool:
+        """Whether a pass expands the columns, or leaves them as codes."""
+        return isinstance(self.coding, np.ndarray)
 
-    def take(self, rows: Any) -> "Coded":
+    def take(self, rows: slice | Positions) -> "Coded":
         """Some rows."""
-        return Coded(
-            self.columns, self.cells[rows], None if self.scale is None else self.scale[rows], self.coding, self.by_cell
-        )
+        scale = None if self.scale is None else self.scale[rows]
+        return Coded(self.columns, self.cells[rows], scale, self.coding, self.by_cell)
 
-    def select(self, which: Index, columns: Index) -> "Coded":
-        """Some columns, at new positions."""
-        coding = self.coding if len(which) == len(self.columns) else self.coding[which]
-        return Coded(columns, self.cells, self.scale, coding, self.by_cell if coding is self.coding else coding.T)
+    def select(self, which: Positions, columns: Positions) -> "Coded":
+        """Some of its columns, at new positions."""
+        if len(which) == len(self.columns):
+            return self._replace(columns=columns)
+        coding = self.coding[which]
+        return Coded(columns, self.cells, self.scale, coding, coding.T)
 
-    def scaled(self, values: Array) -> Array:
+    def scaled(self, values: Floats) -> Floats:
         """Per-row values, times the scale."""
         return values if self.scale is None else values * self.scale
 
-    def expand(self) -> Array:
+    def expand(self) -> Floats:
         """The dense values."""
         return self.scaled(self.coding.take(self.cells, axis=1))
 
 
-Part = Plain | Coded
+Part: TypeAlias = Plain | Coded
 
 
-def is_dense(part: Part) -> bool:
-    """Whether a pass expands the part, or leaves it as codes."""
-    return isinstance(part, Plain) or isinstance(part.coding, np.ndarray)
-
-
-def _run(positions: Index) -> slice | Index:
+def _as_slice(positions: Positions) -> slice | Positions:
     """A slice for consecutive positions, which is far quicker to index with."""
-    consecutive = len(positions) and (np.diff(positions) == 1).all()
-    return slice(positions[0], positions[-1] + 1) if consecutive else positions
+    is_consecutive = len(positions) and (np.diff(positions) == 1).all()
+    return slice(positions[0], positions[-1] + 1) if is_consecutive else positions
 
 
 @dataclass
 class Gram:
-    """X'WX, with the factors' blocks left as tables of cells until all rows are summed."""
+    """X'WX, with the factors' blocks left as tables of cells until all rows are summed.
+
+    ``tables`` holds the dense columns' block; then two for each coded part, against the dense columns and
+    against itself; then one for each pair of coded parts.
+    """
 
     width: int
-    dense_columns: Index | None
-    codings: list[tuple[Index, Any]]
-    tables: list[Array]
+    dense_columns: Positions | None  # None if every column is dense and in order
+    codings: list[tuple[Positions, Coding]]
+    tables: list[Floats]
 
     def __add__(self, other: "Gram") -> "Gram":
         return replace(self, tables=list(map(np.add, self.tables, other.tables)))
 
-    def full(self) -> Array:
+    def full(self) -> Floats:
         """The cross-product itself."""
         if self.dense_columns is None:
             return self.tables[0]
-        out, tables = np.zeros((self.width, self.width)), iter(self.tables)
+        product, tables = np.zeros((self.width, self.width)), iter(self.tables)
 
-        def put(rows: Index, columns: Index, block: Array) -> None:
-            first, second = _run(rows), _run(columns)
+        def put(rows: Positions, columns: Positions, block: Floats) -> None:
+            first, second = _as_slice(rows), _as_slice(columns)
             if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
                 first = first[:, None]
-            out[first, second] = out.T[first, second] = block
+            product[first, second] = product.T[first, second] = block
 
         put(self.dense_columns, self.dense_columns, next(tables))
         for columns, coding in self.codings:
@@ -113,27 +124,18 @@ class Gram:
         for (rows, first), (columns, second) in combinations(self.codings, 2):
             table = next(tables).reshape(first.shape[1], second.shape[1])
             put(rows, columns, first @ (second @ table.T).T)
-        return out
+        return product
 
 
 @lru_cache(maxsize=8)
-def _one_for_each(size: int) -> tuple[Array, Index]:
+def _one_entry_each(size: int) -> tuple[Floats, Positions]:
     return np.ones(size), np.arange(size + 1, dtype=np.int32)
 
 
-@lru_cache(maxsize=64)
-def _template(count: int, size: int) -> Any:
-    ones, starts = _one_for_each(size)
-    matrix = sparse.csc_array((ones, np.zeros(size, dtype=np.int32), starts), (count, size))
-    matrix.indices = None
-    return matrix
-
-
-def _members(cells: Index, count: int, scale: Array | None) -> Any:
-    """The sparse matrix that sums scaled rows into ``count`` cells. Building it anew would cost more than using it."""
-    matrix = copy(_template(count, len(cells)))
-    matrix.data, matrix.indices = matrix.data if scale is None else scale, cells
-    return matrix
+def cell_sums(cells: Positions, count: int, scale: Floats | None) -> sparse.csc_array:
+    """The sparse matrix that sums scaled rows into ``count`` cells."""
+    ones, starts = _one_entry_each(len(cells))
+    return sparse.csc_array((ones if scale is None else scale, cells, starts), (count, len(cells)))
 
 
 class DesignMatrix:
@@ -142,29 +144,36 @@ class DesignMatrix:
     def __init__(self, parts: Sequence[Part], size: int, width: int) -> None:
         self.parts, self.size, self.width = parts, size, width
 
-    def take(self, rows: slice | Index) -> "DesignMatrix":
+    @property
+    def dense_width(self) -> int:
+        """How many columns a pass gathers."""
+        return sum(len(part.columns) for part in self.parts if part.is_dense)
+
+    def take(self, rows: slice | Positions) -> "DesignMatrix":
         """Some rows: views for a slice, copies for positions."""
         size = len(range(self.size)[rows] if isinstance(rows, slice) else rows)
         return DesignMatrix([part.take(rows) for part in self.parts], size, self.width)
 
-    def select(self, columns: Index) -> "DesignMatrix":
+    def select(self, columns: Positions) -> "DesignMatrix":
         """Some columns, in the order given."""
-        position = np.full(self.width, -1)
-        position[columns] = np.arange(len(columns))
+        new_position = np.full(self.width, -1)
+        new_position[columns] = np.arange(len(columns))
         parts = []
         for part in self.parts:
-            moved = position[part.columns]
-            if len(which := (moved >= 0).nonzero()[0]):
-                parts.append(part.select(which, moved[which]))
+            moved = new_position[part.columns]
+            chosen = (moved >= 0).nonzero()[0]
+            if len(chosen):
+                parts.append(part.select(chosen, moved[chosen]))
         return DesignMatrix(parts, self.size, len(columns))
 
     def packed(self) -> "Packed":
         """The dense parts gathered into one array."""
-        dense, coded = list[Part](), list[Coded]()
+        dense: list[Part] = []
+        coded: list[Coded] = []
         for part in self.parts:
-            if is_dense(part):
+            if isinstance(part, Plain) or part.is_dense:
                 dense.append(part)
-            elif isinstance(part, Coded):
+            else:
                 coded.append(part._replace(cells=part.cells.astype(np.int32, copy=False)))
         columns = np.concatenate([part.columns for part in dense]) if dense else np.empty(0, dtype=np.intp)
         values = np.empty((len(columns), self.size))
@@ -183,81 +192,87 @@ class Packed(DesignMatrix):
     def __init__(self, plain: Plain, coded: list[Coded], width: int) -> None:
         super().__init__([plain, *coded], plain.values.shape[1], width)
         self.values, self.coded = plain.values, coded
-        in_order = not coded and plain.columns.tolist() == list(range(width))
-        self.columns = None if in_order else plain.columns
+        is_in_order = not coded and plain.columns.tolist() == list(range(width))
+        self.columns = None if is_in_order else plain.columns
+
+    @classmethod
+    def of(cls, values: Floats) -> "Packed":
+        """Dense columns as a design."""
+        return cls(Plain(np.arange(len(values)), values), [], len(values))
 
     def packed(self) -> "Packed":
         return self
 
     @cached_property
-    def _sums(self) -> list[Any]:
-        return [_members(part.cells, part.coding.shape[1], part.scale) for part in self.coded]
+    def _cell_sums(self) -> list[sparse.csc_array]:
+        return [cell_sums(part.cells, part.coding.shape[1], part.scale) for part in self.coded]
 
-    def times(self, coef: Array) -> Array:
+    def times(self, coef: Floats) -> Floats:
         """X b, for one vector b or for each row of a matrix."""
         if self.columns is None:
             return np.dot(coef, self.values)
-        out = np.dot(coef[..., self.columns], self.values)
+        product = np.dot(coef[..., self.columns], self.values)
         for part in self.coded:
-            out += part.scaled((part.by_cell @ coef[..., part.columns].T).T.take(part.cells, axis=-1))
-        return out
+            for_each_cell = (part.by_cell @ coef[..., part.columns].T).T
+            product += part.scaled(for_each_cell.take(part.cells, axis=-1))
+        return product
 
-    def against(self, u: Array) -> Array:
+    def transpose_times(self, u: Floats) -> Floats:
         """X'u, for one vector u or for each row of a matrix."""
         dense = np.dot(u, self.values.T)
         if self.columns is None:
             return dense
-        out = np.empty((*u.shape[:-1], self.width))
-        out[..., self.columns] = dense
-        for part, sums in zip(self.coded, self._sums):
-            out[..., part.columns] = (part.coding @ (sums @ u.T)).T
-        return out
+        product = np.empty((*u.shape[:-1], self.width))
+        product[..., self.columns] = dense
+        for part, sums in zip(self.coded, self._cell_sums):
+            product[..., part.columns] = (part.coding @ (sums @ u.T)).T
+        return product
 
-    def _dense_gram(self, weights: Array | float, overwrite: bool) -> Array:
+    def gram(self, weights: Floats | float, *, overwrite: bool = False) -> Gram:
+        """X'WX, for weights that are not negative. A matrix that was gathered for one pass may be overwritten."""
+        if self.coded:
+            return self.signed_gram(np.full(self.size, weights) if isinstance(weights, float) else weights)
         if isinstance(weights, float):
-            return weights * np.dot(self.values, self.values.T)
-        root = np.sqrt(weights)
-        # One short buffer spares a second allocation of the design's size.
-        buffer = self.values if overwrite else np.empty((len(self.values), min(self.size, 2048)))
-        step, total = buffer.shape[1] or 1, np.zeros((len(buffer), len(buffer)))
-        for at in range(0, self.size, step):
-            run = slice(at, at + step)
-            rooted = np.multiply(self.values[:, run], root[run], out=buffer if at + step <= self.size else None)
-            total += np.dot(rooted, rooted.T)
-        return total
+            return Gram(self.width, self.columns, [], [weights * np.dot(self.values, self.values.T)])
+        roots = np.sqrt(weights)  # a product with its own transpose takes half the work
+        buffer = self.values if overwrite else np.empty((len(self.values), min(self.size, BUFFER_ROWS)))
+        step = buffer.shape[1] or 1
+        total = np.zeros((len(buffer), len(buffer)))
+        for start in range(0, self.size, step):
+            run, fills_buffer = slice(start, start + step), start + step <= self.size
+            scaled = np.multiply(self.values[:, run], roots[run], out=buffer if fills_buffer else None)
+            total += np.dot(scaled, scaled.T)
+        return Gram(self.width, self.columns, [], [total])
 
-    def gram(self, weights: Array | float, overwrite: bool = False) -> Gram:
-        """X'WX. A matrix that was gathered for one pass may be overwritten."""
-        if not self.coded:
-            tables = [self._dense_gram(weights, overwrite)]
-        else:
-            w = np.full(self.size, weights) if isinstance(weights, float) else weights
-            weighted = self.values * w
-            tables = [np.dot(weighted, self.values.T)]
-            intercept = len(weighted) and (self.values[0] == 1).all()
-            for part, sums in zip(self.coded, self._sums):
-                table = np.array([sums @ column for column in weighted]).reshape(-1, sums.shape[0])
-                tables += [table, table[0] if intercept and part.scale is None else sums @ part.scaled(w)]
-            for first, second in combinations(self.coded, 2):
-                inner = second.coding.shape[1]
-                cells = first.cells * np.int32(inner)
-                cells += second.cells
-                tables.append(_members(cells, first.coding.shape[1] * inner, first.scale) @ second.scaled(w))
+    def signed_gram(self, weights: Floats) -> Gram:
+        """X'WX, for weights of any sign."""
+        weighted = self.values * weights
+        tables = [np.dot(weighted, self.values.T)]
+        has_intercept = bool(self.coded) and len(weighted) and (self.values[0] == 1).all()
+        for part, sums in zip(self.coded, self._cell_sums):
+            against_dense = np.array([sums @ column for column in weighted]).reshape(-1, sums.shape[0])
+            is_known = has_intercept and part.scale is None  # the cells' weights are the intercept's row
+            tables += [against_dense, against_dense[0] if is_known else sums @ part.scaled(weights)]
+        for first, second in combinations(self.coded, 2):
+            inner = second.coding.shape[1]
+            pairs = first.cells * np.int32(inner)
+            pairs += second.cells
+            tables.append(cell_sums(pairs, first.coding.shape[1] * inner, first.scale) @ second.scaled(weights))
         return Gram(self.width, self.columns, [(part.columns, part.coding) for part in self.coded], tables)
 
-    def dense(self) -> Array:
+    def dense(self) -> Floats:
         """Every column in order, expanded."""
         return self.values if self.columns is None else self.times(np.eye(self.width))
 
     def pieces(self, width: int = 0) -> list[tuple[slice, "Packed"]]:
         """Runs of rows, few enough that ``width`` values for each stay small."""
-        step = max(2**20 // max(width, self.width, 1), 2 * self.width)
+        step = max(PIECE_VALUES // max(width, self.width, 1), 2 * self.width)
         if self.size <= step:
             return [(slice(None), self)]
         runs = [slice(start, start + step) for start in range(0, self.size, step)]
         return [(run, self.take(run).packed()) for run in runs]
 
-    def squared_norms(self, transform: Array) -> Array:
+    def squared_norms(self, transform: Floats) -> Floats:
         """The squared length of each row of X T."""
         images = (piece.times(transform.T) for _, piece in self.pieces())
         return np.concatenate([np.einsum("ij,ij->j", image, image) for image in images])

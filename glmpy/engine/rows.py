@@ -1,59 +1,68 @@
-"""Blocks of rows, and passes over them on threads."""
+"""Blocks of rows, and passes over them."""
 
-import os
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, reduce
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from glmpy.arrays import Array, Index
-from glmpy.engine.matrix import DesignMatrix, is_dense
+from glmpy.arrays import Floats, Positions
+from glmpy.engine.matrix import DesignMatrix, Packed
+from glmpy.engine.threads import map_on_threads, quietly, reduce_on_threads
 
 T = TypeVar("T")
 BLOCK_ROWS = 65_536
 BLOCK_VALUES = 3 * 2**18  # dense values in a block: with its temporaries, it stays in the last-level cache
+ROWS_PER_COLUMN = 8  # at the least, so that a wide block's cross-product costs more than merging it
 
 
 class Block(NamedTuple):
-    """Some rows of a model. A field that is None has its neutral value in every row."""
+    """Some rows of a model. Rows run along the last axis. A field that is None has its neutral value in every row."""
 
     X: DesignMatrix
-    y: Array
-    w: Array | None = None
-    offset: Array | None = None
-    trials: Array | None = None  # binomial totals, where they are not the weights
-    floor: Array | None = None  # see Variance.floor
+    y: Floats
+    w: Floats | None = None  # prior weights
+    offset: Floats | None = None
+    trials: Floats | None = None  # binomial totals, where they are not the weights
+    loss_constant: Floats | None = None  # the part of each row's loss that is free of the coefficients
 
-    def take(self, rows: slice | Index) -> "Block":
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return self.X.size
+
+    @property
+    def design(self) -> Packed:
+        """The design matrix, ready for arithmetic."""
+        return self.X.packed()
+
+    def take(self, rows: slice | Positions) -> "Block":
         """Some rows."""
-        return Block(self.X.take(rows), *(None if v is None else v[rows] for v in self[1:]))  # type: ignore[arg-type]
+        vectors = (self.w, self.offset, self.trials, self.loss_constant)
+        w, offset, trials, loss_constant = (None if vector is None else vector[..., rows] for vector in vectors)
+        return Block(self.X.take(rows), self.y[..., rows], w, offset, trials, loss_constant)
 
     def with_matrix(self, X: DesignMatrix) -> "Block":
         """The same rows with another design matrix."""
         return Block(X, *self[1:])
 
     def packed(self) -> "Block":
-        """The same rows, gathered once for several products."""
-        return self.with_matrix(self.X.packed())
+        """The same rows, with their columns gathered once for several products."""
+        return self if isinstance(self.X, Packed) else self.with_matrix(self.X.packed())
 
-    def weights(self) -> Array:
+    def weights(self) -> Floats:
         """Each row's prior weight."""
-        return np.ones(len(self.y)) if self.w is None else self.w
+        return np.ones(self.size) if self.w is None else self.w
 
     def weighted(self, values: Any) -> Any:
-        """Per-row values, times the prior weights."""
+        """Per-row values or one for all rows, times the prior weights."""
         return values if self.w is None else values * self.w
 
-    def total(self, values: Array) -> Any:
+    def total(self, values: Floats) -> Any:
         """The weighted sum of per-row values."""
         return values.sum(axis=-1) if self.w is None else np.dot(values, self.w)
 
-    def predictor(self, coef: Array) -> Array:
-        """The linear predictor."""
+    def predictor(self, coef: Floats) -> Floats:
+        """The linear predictor, or one for each row of a matrix of coefficients."""
         eta = self.X.packed().times(coef)
         if self.offset is not None:
             eta += self.offset
@@ -66,13 +75,13 @@ class Largest(NamedTuple):
     value: float
 
 
-def merge(a: Any, b: Any) -> Any:
+def merge(first: Any, second: Any) -> Any:
     """Add two blocks' results, field by field."""
-    if isinstance(a, Largest):
-        return Largest(np.maximum(a.value, b.value))
-    if isinstance(a, tuple):
-        return tuple(map(merge, a, b))
-    return None if a is None else a + b
+    if isinstance(first, Largest):
+        return Largest(np.maximum(first.value, second.value))
+    if isinstance(first, tuple):
+        return tuple(map(merge, first, second))
+    return None if first is None else first + second
 
 
 class Rows(Protocol):
@@ -85,55 +94,6 @@ class Rows(Protocol):
         """The rows with each block changed."""
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread while any pass runs, and then puts back what it found."""
-
-    def __init__(self) -> None:
-        self.lock, self.holders = threading.Lock(), 0
-        self.controller: Any = None
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if not self.holders:
-                self.controller = self.controller or ThreadpoolController().select(user_api="blas")
-                self.found = [(lib, lib.get_num_threads()) for lib in self.controller.lib_controllers]
-                for lib, _ in self.found:
-                    lib.set_num_threads(1)
-            self.holders += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.holders -= 1
-            if not self.holders:
-                for lib, threads in self.found:
-                    lib.set_num_threads(threads)
-
-
-serial_blas = _SerialBlas()
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One thread a core. Keyed by process, since threads do not survive a fork."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return ThreadPoolExecutor(cores, "glmpy")
-
-
-def quietly(work: Callable[[Any], T], item: Any) -> T:
-    """Call ``work`` with floating-point warnings off: solvers look for NaN and infinity themselves."""
-    with np.errstate(all="ignore"):
-        return work(item)
-
-
-def on_threads(work: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
-    """``work`` on each item, with the results in order."""
-    if len(items) == 1 or threading.current_thread().name.startswith("glmpy"):
-        yield from (quietly(work, item) for item in items)
-    else:
-        with serial_blas:
-            yield from _pool(os.getpid()).map(quietly, [work] * len(items), items)
-
-
 class LocalRows:
     """Rows in memory."""
 
@@ -142,31 +102,35 @@ class LocalRows:
         if len(self.blocks) == 1:  # small enough to keep gathered
             self.blocks[0] = self.blocks[0].packed()
 
-    def each(self, work: Callable[[Block], T]) -> list[T]:
-        """The result of ``work`` for each block."""
-        return list(on_threads(work, self.blocks))
+    def collect(self, work: Callable[[Block], Floats]) -> Floats:
+        """What ``work`` gives for each row."""
+        return np.concatenate(map_on_threads(work, self.blocks), axis=-1)
 
     def reduce(self, work: Callable[[Block], T]) -> T:
         """Apply ``work`` to each block, and `merge` the results in order."""
         if len(self.blocks) == 1:
             return quietly(work, self.blocks[0])
-        result: T = reduce(merge, on_threads(work, self.blocks))
-        return result
+        return reduce_on_threads(work, merge, self.blocks)
 
     def map(self, change: Callable[[Block], Block]) -> "LocalRows":
         """The rows with each block changed."""
-        return LocalRows(block for block in self.each(change) if len(block.y))
+        return LocalRows(block for block in map_on_threads(change, self.blocks) if block.size)
+
+    def beside(self, per_row: np.ndarray) -> list[tuple[Block, np.ndarray]]:
+        """Each block, with its part of an array that has an entry for each row."""
+        ends = np.cumsum([block.size for block in self.blocks]).tolist()
+        return [(block, per_row[..., end - block.size : end]) for block, end in zip(self.blocks, ends)]
 
 
-def split(whole: Block, rows: Index | None) -> list[Block]:
+def split(whole: Block, rows: Positions | None) -> list[Block]:
     """Cut the chosen rows into blocks of equal size. Without a choice, the blocks are views."""
-    size = whole.X.size if rows is None else len(rows)
-    dense = sum(len(p.columns) for p in whole.X.parts if is_dense(p))
-    most = min(BLOCK_ROWS, max(BLOCK_VALUES // max(dense, 1), 8 * dense))
-    if size <= most:
+    size = whole.size if rows is None else len(rows)
+    dense_columns = max(whole.X.dense_width, 1)
+    most_rows = min(BLOCK_ROWS, max(BLOCK_VALUES // dense_columns, ROWS_PER_COLUMN * dense_columns))
+    if size <= most_rows:
         return [whole if rows is None else whole.take(rows)]
-    count = 2 * -(-size // (2 * most))  # an even number shares out well
+    count = 2 * -(-size // (2 * most_rows))  # an even number shares out well
     runs = [slice(size * i // count, size * (i + 1) // count) for i in range(count)]
     if rows is None:
         return [whole.take(run) for run in runs]
-    return list(on_threads(whole.take, [rows[run] for run in runs]))
+    return map_on_threads(whole.take, [rows[run] for run in runs])

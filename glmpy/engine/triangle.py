@@ -1,199 +1,250 @@
-"""The triangular root of X'WX: by Cholesky where that is accurate, else by QR; and the rank."""
+"""The triangular root of X'WX, and with it the rank: by Cholesky where that is accurate, and otherwise by QR."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import lapack
 
-from glmpy.arrays import Array, Index
+from glmpy.arrays import Floats, Mask, Positions
 from glmpy.engine.matrix import Gram
 from glmpy.engine.rows import Block, Rows
+from glmpy.errors import GlmpyError
 
-RANK_TOLERANCE = 1e-11  # of a column's own norm
-ROUNDING = 2e-14  # of the norms of the columns that cancel it
+RANK_TOLERANCE = 1e-11  # of a column's own norm: with less left beside the earlier columns, it is aliased
+ROUNDING = 2e-14  # of the norms of the columns that cancel it: what is left of an aliased column is this noise
 CHOLESKY_LIMIT = 1e4  # on the scaled condition number of X, which leaves 8 digits in the covariance
 SPARSE_LIMIT = 3e5  # the same where QR would have to expand many-level factors
-Weigh = Callable[[Block], Any]
+GRAM_RANK_TOLERANCE = 1e-6  # a cross-product shows a column's remainder only down to about this share
+QR_VALUES = 2**15  # LAPACK's QR is quickest within the cache
+
+Weigh: TypeAlias = Callable[[Block], Floats | float]  # gives the weight of each row of a packed block
 
 
 @dataclass(frozen=True)
 class Triangle:
     """R'R is the cross-product of the ``kept`` columns. X maps each column of ``null`` to zero."""
 
-    R: Array
-    kept: Index
+    R: Floats
+    kept: Positions
     width: int
-    condition: float
-    null: Array | None = None
+    condition: float  # of X, with its columns scaled to one length
+    null: Floats | None = None
 
-    def solve(self, score: Array) -> Array:
+    @property
+    def rank(self) -> int:
+        """The number of columns that are not aliased."""
+        return len(self.kept)
+
+    @property
+    def aliased(self) -> Mask:
+        """Which columns the earlier ones give."""
+        aliased = np.ones(self.width, dtype=bool)
+        aliased[self.kept] = False
+        return aliased
+
+    def solve(self, score: Floats) -> Floats:
         """The Newton step, which is zero for an aliased column."""
-        if len(self.kept) == self.width > 0:
+        if self.rank == self.width > 0:
             return lapack.dpotrs(self.R, score)[0]
         step = np.zeros(self.width)
-        if len(self.kept):
+        if self.rank:
             step[self.kept] = lapack.dpotrs(self.R, score[self.kept])[0]
         return step
 
     @cached_property
-    def whitener(self) -> Array:
+    def whitener(self) -> Floats:
         """T, such that XT is orthonormal under the weights and TT' is the unscaled covariance."""
-        T = np.zeros((self.width, len(self.kept)))
-        if len(self.kept):
+        T = np.zeros((self.width, self.rank))
+        if self.rank:
             T[self.kept] = lapack.dtrtri(self.R)[0]
         return T
 
-    def root(self) -> Array:
+    def root(self) -> Floats:
         """A matrix whose cross-product is that of all the columns, aliased ones too."""
-        root = np.zeros((len(self.kept), self.width))
+        root = np.zeros((self.rank, self.width))
         root[:, self.kept] = self.R
         if self.null is not None:
-            aliased = np.setdiff1d(np.arange(self.width), self.kept)
+            aliased = np.flatnonzero(self.aliased)
             root[:, aliased] = -self.R @ self.null[self.kept] / self.null[aliased].diagonal()
         return root
 
 
-def _norms(root: Array) -> Array:
+def require_finite(triangle: Triangle | None) -> Triangle:
+    """Return the triangle, or raise if its system overflowed."""
+    if triangle is None:
+        raise GlmpyError("The data's values are too large or too small to compute with. Rescale them.")
+    return triangle
+
+
+def _column_norms(root: Floats) -> Floats:
     largest = np.abs(root).max(axis=0, initial=0)
     return largest * np.linalg.norm(root / np.where(largest > 0, largest, 1), axis=0)  # safe from overflow
 
 
-def _finish(R: Array, norms: Array, kept: Index, width: int, null: Array | None = None) -> Triangle:
-    reciprocal = lapack.dpocon(R / norms, 1.0)[0] if len(kept) else 1.0
+def _with_condition(R: Floats, norms: Floats, kept: Positions, width: int, null: Floats | None = None) -> Triangle:
+    reciprocal = lapack.dpocon(R / norms, 1.0)[0] if len(kept) else 1.0  # of X'X, so of the condition squared
     return Triangle(R, kept, width, reciprocal**-0.5 if reciprocal > 0 else np.inf, null)
 
 
-def qr(matrix: Array) -> Array:
+def qr(matrix: Floats) -> Floats:
     """The R of a QR decomposition."""
-    return np.asarray(np.linalg.qr(matrix, mode="r")) if matrix.size else np.zeros((0, matrix.shape[1]))
+    if not matrix.size:
+        return np.zeros((0, matrix.shape[1]))
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
-def triangulate(root: Array, tolerance: float = RANK_TOLERANCE) -> Triangle:
-    """Go through the columns from left to right, and drop each that the earlier ones give."""
+def triangulate(root: Floats, tolerance: float = RANK_TOLERANCE) -> Triangle:
+    """The triangle of a matrix's columns, without each column that the ones to its left give."""
     height, width = root.shape
-    norms = _norms(root)
-    scale = np.where(norms > 0, norms, 1)
-    if height >= width > 0:
+    norms = _column_norms(root)
+    if height >= width > 0 and norms.all():
         R = qr(root)
-        inverse, failed = lapack.dtrtri(R / scale)
+        inverse, failed = lapack.dtrtri(R / norms)
         if not failed and np.abs(inverse).sum(axis=0).max() < 1 / tolerance:
-            return _finish(R, norms, np.arange(width), width)
+            return _with_condition(R, norms, np.arange(width), width)
+    return _gram_schmidt(root, norms, tolerance)
+
+
+def _gram_schmidt(root: Floats, norms: Floats, tolerance: float) -> Triangle:
+    """Orthogonalise the columns from left to right, which is R's order of aliasing."""
+    height, width = root.shape
+    scale = np.where(norms > 0, norms, 1)
     most = min(height, width)
-    basis, R, inverse = np.zeros((most, height)), np.zeros((most, most)), np.zeros((most, most))
+    basis, R, R_inverse = np.zeros((most, height)), np.zeros((most, most)), np.zeros((most, most))
     kept: list[int] = []
-    null = []
+    null_vectors = []
     for j, column in enumerate(root.T / scale[:, None]):
-        r = len(kept)
-        inside = basis[:r] @ column
-        rest = column - inside @ basis[:r]
-        again = basis[:r] @ rest  # a second round restores orthogonality
-        inside, rest = inside + again, rest - again @ basis[:r]
-        recipe, size = inverse[:r, :r] @ inside, np.linalg.norm(rest)
-        if r < most and size > max(tolerance, ROUNDING * np.abs(recipe).sum()):
-            basis[r], R[:r, r], R[r, r] = rest / size, inside, size
-            inverse[:r, r], inverse[r, r] = -recipe / size, 1 / size
+        rank = len(kept)
+        coordinates = basis[:rank] @ column
+        remainder = column - coordinates @ basis[:rank]
+        correction = basis[:rank] @ remainder  # a second round restores orthogonality
+        coordinates = coordinates + correction
+        remainder = remainder - correction @ basis[:rank]
+        combination = R_inverse[:rank, :rank] @ coordinates  # of the kept columns, nearest to this one
+        length = np.linalg.norm(remainder)
+        if rank < most and length > max(tolerance, ROUNDING * np.abs(combination).sum()):
+            basis[rank] = remainder / length
+            R[:rank, rank], R[rank, rank] = coordinates, length
+            R_inverse[:rank, rank], R_inverse[rank, rank] = -combination / length, 1 / length
             kept.append(j)
         else:
-            null.append(np.zeros(width))
-            null[-1][kept], null[-1][j] = -recipe, 1
-    r, own = len(kept), norms[kept]
-    directions = (np.array(null) / scale).T if null else None
-    return _finish(R[:r, :r] * own, own, np.array(kept, dtype=np.intp), width, directions)
+            null_vector = np.zeros(width)
+            null_vector[kept], null_vector[j] = -combination, 1
+            null_vectors.append(null_vector)
+    rank = len(kept)
+    null = (np.array(null_vectors) / scale).T if null_vectors else None
+    return _with_condition(R[:rank, :rank] * norms[kept], norms[kept], np.array(kept, dtype=np.intp), width, null)
 
 
 @dataclass
 class _Stack:
     """A QR triangle that merges with others."""
 
-    R: Array
+    R: Floats
 
     def __add__(self, other: "_Stack") -> "_Stack":
         return _Stack(qr(np.vstack([self.R, other.R])))
 
 
-def _block_triangle(weigh: Weigh, block: Block) -> _Stack:
-    X = block.X.packed()
-    root = np.sqrt(np.broadcast_to(weigh(block.with_matrix(X)), X.size))
-    step = max(2**15 // max(X.width, 1), 8 * X.width)  # LAPACK's QR is quickest within the cache
-    parts = [np.zeros((0, X.width))]
+def _block_qr(weigh: Weigh, block: Block) -> _Stack:
+    block = block.packed()
+    X = block.design
+    roots = np.sqrt(np.broadcast_to(weigh(block), X.size))
+    step = max(QR_VALUES // max(X.width, 1), 8 * X.width)
+    triangles = []
     for run, piece in X.pieces():
-        rooted = (piece.dense() * root[run]).T
-        parts += [qr(rooted[start : start + step]) for start in range(0, len(rooted), step)]
-    return _Stack(parts[1] if len(parts) == 2 else qr(np.vstack(parts)))
+        scaled = (piece.dense() * roots[run]).T
+        triangles += [qr(scaled[start : start + step]) for start in range(0, len(scaled), step)]
+    return _Stack(triangles[0] if len(triangles) == 1 else qr(np.vstack([np.zeros((0, X.width)), *triangles])))
 
 
-def _probe(weigh: Weigh, direction: Array, block: Block) -> tuple[float, float]:
-    X = block.X.packed()
-    w = np.broadcast_to(weigh(block.with_matrix(X)), X.size)
-    return w @ X.times(direction) ** 2, w.sum()
+def _squared_length(weigh: Weigh, direction: Floats, block: Block) -> tuple[float, float]:
+    block = block.packed()
+    weights = np.broadcast_to(weigh(block), block.size)
+    return float(weights @ block.design.times(direction) ** 2), float(weights.sum())
+
+
+def _checked_on_rows(rows: Rows, weigh: Weigh, triangle: Triangle) -> tuple[Triangle, bool]:
+    """The triangle with its null vectors scaled to a typical row, and whether the rows bear them out."""
+    if triangle.null is None:
+        return triangle, False
+    mixture = np.cos(np.arange(triangle.null.shape[1]))  # irregular, so that misses cannot cancel
+    squares, total_weight = rows.reduce(partial(_squared_length, weigh, triangle.null @ mixture))
+    return replace(triangle, null=triangle.null * np.sqrt(total_weight or 1)), squares <= RANK_TOLERANCE**2
+
+
+def _cholesky(G: Floats, rank_from: Triangle | None) -> Triangle | None:
+    width = len(G)
+    kept, null = (np.arange(width), None) if rank_from is None else (rank_from.kept, rank_from.null)
+    if len(kept) < width:
+        G = G[np.ix_(kept, kept)]
+    R, failed = lapack.dpotrf(G.T) if len(kept) else (G, 0)
+    return None if failed else _with_condition(R, np.sqrt(G.diagonal()), kept, width, null)
+
+
+def triangulate_gram(G: Floats) -> Triangle:
+    """The triangle of a singular cross-product, which can only suggest the columns that are aliased."""
+    norms = np.sqrt(G.diagonal())
+    scale = np.where(norms > 0, norms, 1)
+    pivoted, order, rank, _ = lapack.dpstrf(G / scale / scale[:, None], tol=GRAM_RANK_TOLERANCE**2)
+    return triangulate(np.triu(pivoted)[:rank, np.argsort(order)] * norms, GRAM_RANK_TOLERANCE)
+
+
+def _by_qr(rows: Rows, weigh: Weigh, ridge: Floats | None, rank_from: Triangle | None) -> Triangle | None:
+    root = rows.reduce(partial(_block_qr, weigh)).R
+    if not np.isfinite(root).all():
+        return None
+    if ridge is not None:
+        root = np.vstack([root, np.diag(np.sqrt(ridge))])
+    if rank_from is None:
+        return _checked_on_rows(rows, weigh, triangulate(root))[0]
+    R = qr(root[:, rank_from.kept])
+    if len(R) < rank_from.rank or not R.diagonal().all():
+        return None
+    return _with_condition(R, _column_norms(R), rank_from.kept, rank_from.width, rank_from.null)
 
 
 def decompose(
     rows: Rows,
     weigh: Weigh,
     gram: Gram,
-    ridge: Array | None = None,
-    like: Triangle | None = None,
-    limit: float = CHOLESKY_LIMIT,
+    *,
+    ridge: Floats | None = None,
+    rank_from: Triangle | None = None,
+    cholesky_limit: float = CHOLESKY_LIMIT,
 ) -> Triangle | None:
     """The triangle of ``gram`` plus a diagonal ``ridge``, or None if it is not finite.
 
-    ``weigh`` gives a block's weights again, should the rows be needed. The rank is that of ``like``,
-    if given: weights that fall towards zero must not make a column look aliased.
+    ``weigh`` gives a block's weights again, should the rows be needed. The aliased columns are those of
+    ``rank_from``, if given: weights that fall towards zero must not make a column look aliased.
     """
-    G, width = gram.full(), gram.width
-    if ridge is not None:
-        G = G + np.diag(ridge)
-    if gram.codings:
-        limit = SPARSE_LIMIT
-    kept, null = (np.arange(width), None) if like is None else (like.kept, like.null)
-    if len(kept) < width:
-        G = G[np.ix_(kept, kept)]
-    norms = np.sqrt(G.diagonal())
-    R, failed = lapack.dpotrf(G.T) if len(kept) else (G, 0)
-    if not failed and (triangle := _finish(R, norms, kept, width, null)).condition <= limit:
+    G = gram.full() if ridge is None else gram.full() + np.diag(ridge)
+    limit = SPARSE_LIMIT if gram.codings else cholesky_limit
+    triangle = _cholesky(G, rank_from)
+    if triangle is not None and triangle.condition <= limit:
         return triangle
+    if rank_from is None and ridge is None and np.isfinite(G).all():
+        guess = triangulate_gram(G)
+        if guess.condition <= limit:
+            triangle, is_confirmed = _checked_on_rows(rows, weigh, guess)  # one cheap pass, in place of QR
+            if is_confirmed:
+                return triangle
+    return _by_qr(rows, weigh, ridge, rank_from)
 
-    def confirmed(found: Triangle, strict: bool) -> Triangle | None:
-        """Scale the null vectors to a typical row, and check them against the rows themselves."""
-        if found.null is None:
-            return None if strict else found
-        mixture = np.cos(np.arange(found.null.shape[1]))  # irregular, so that misses cannot cancel
-        squares, total = rows.reduce(partial(_probe, weigh, found.null @ mixture))
-        holds = np.sqrt(squares) <= RANK_TOLERANCE
-        return replace(found, null=found.null * np.sqrt(total or 1)) if holds or not strict else None
 
-    if like is None and ridge is None and np.isfinite(G).all():
-        # A cross-product can only suggest which columns are aliased, but one cheap pass settles it.
-        scale = np.where(norms > 0, norms, 1)
-        pivoted, order, rank, _ = lapack.dpstrf(G / scale / scale[:, None], tol=1e-12)
-        guess = triangulate(np.triu(pivoted)[:rank, np.argsort(order)] * norms, 1e-6)
-        if guess.condition <= limit and (checked := confirmed(guess, strict=True)):
-            return checked
-    root = rows.reduce(partial(_block_triangle, weigh)).R
-    if not np.isfinite(root).all():
-        return None
-    if ridge is not None:
-        root = np.vstack([root, np.diag(np.sqrt(ridge))])
-    if like is None:
-        return confirmed(triangulate(root), strict=False)
-    R = qr(root[:, kept])
-    return _finish(R, _norms(R), kept, width, null) if len(R) == len(kept) and R.diagonal().all() else None
+def _block_gram(weigh: Weigh, block: Block) -> Gram:
+    block = block.packed()
+    return block.design.gram(weigh(block))
 
 
 def cross_product(rows: Rows, weigh: Weigh = lambda block: 1.0) -> Gram:
     """X'WX over all rows, for the weights that ``weigh`` gives each block."""
-
-    def gram(block: Block) -> Gram:
-        X = block.X.packed()
-        return X.gram(weigh(block.with_matrix(X)))
-
-    return rows.reduce(gram)
+    return rows.reduce(partial(_block_gram, weigh))
 
 
-def weighted_triangle(rows: Rows, weigh: Weigh, **options: Any) -> Triangle | None:
+def weighted_triangle(rows: Rows, weigh: Weigh, ridge: Floats | None = None) -> Triangle | None:
     """The triangle for the weights that ``weigh`` gives each block."""
-    return decompose(rows, weigh, cross_product(rows, weigh), **options)
+    return decompose(rows, weigh, cross_product(rows, weigh), ridge=ridge)

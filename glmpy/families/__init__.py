@@ -1,1 +1,1 @@
-"""Links, variance functions and the families that combine them."""
+"""Links, and one module for each distribution of the response."""

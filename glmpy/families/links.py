@@ -1,48 +1,78 @@
 """Link functions: how the linear predictor eta gives the mean mu."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import special
 
-from glmpy.arguments import choose, number
-from glmpy.arrays import Array
+from glmpy.arrays import Floats
+from glmpy.public import public
 
-Tails = tuple[Array, Array, Array, Array]
+LARGEST_EXPONENT = 600  # e to this power, and its reciprocal, still fit a double with room to spare
+
+
+class Tails(NamedTuple):
+    """A probability's logarithms and hazards, accurate where it rounds to 0 or 1."""
+
+    log_mean: Floats
+    log_rest: Floats  # log(1 - mu)
+    slope_over_mean: Floats
+    slope_over_rest: Floats
 
 
 @dataclass(frozen=True)
-class Link:
+class Link(ABC):
     """A link, with the derivatives that Newton's method needs."""
 
     name: str
-    bounded = False  # whether a finite eta can reach the edge of the mean's range
+
+    _described_as: ClassVar[str] = "a link such as power(0.5)"
+    reaches_edge: ClassVar[bool] = False  # whether a finite eta can reach the edge of the mean's range
 
     def __str__(self) -> str:
         return self.name
 
-    def link(self, mu: Any) -> Array:
+    @abstractmethod
+    def link(self, mu: Floats) -> Floats:
         """Eta, from the mean."""
-        raise NotImplementedError
 
-    def inverse(self, eta: Array) -> Array:
+    @abstractmethod
+    def inverse(self, eta: Floats) -> Floats:
         """The mean, from eta."""
-        raise NotImplementedError
 
-    def slope(self, eta: Array, mu: Array) -> Array:
+    @abstractmethod
+    def slope(self, eta: Floats, mu: Floats) -> Floats:
         """The derivative of the mean; NaN where eta is outside the link's domain."""
-        raise NotImplementedError
 
-    def bend(self, eta: Array) -> Array | float:
+    @abstractmethod
+    def relative_bend(self, eta: Floats) -> Floats | float:
         """The mean's second derivative over its first."""
-        raise NotImplementedError
 
-    def tails(self, eta: Array) -> Tails:
-        """log(mu), log(1 - mu), mu'/mu and mu'/(1 - mu), accurate where mu rounds to 0 or 1."""
+    @property
+    def reaches_zero(self) -> bool:
+        """Whether a finite eta gives a mean of zero."""
+        return False
+
+    @property
+    def is_rising(self) -> bool:
+        """Whether the mean rises with eta."""
+        return True
+
+    def within_domain(self, eta: Floats) -> Floats:
+        """The nearest values of eta that give a mean, for the ends of an interval."""
+        return eta
+
+    def at(self, mu: float) -> float:
+        """Eta, for one mean."""
+        return float(self.link(np.array(mu)))
+
+    def tails(self, eta: Floats) -> Tails:
+        """Both tails, for a mean that is a probability."""
         mu = self.inverse(eta)
         slope = self.slope(eta, mu)
-        return np.log(mu), np.log1p(-mu), slope / mu, slope / (1 - mu)
+        return Tails(np.log(mu), np.log1p(-mu), slope / mu, slope / (1 - mu))
 
 
 @dataclass(frozen=True)
@@ -50,132 +80,147 @@ class Power(Link):
     """eta = mu ** exponent."""
 
     exponent: float
-    bounded = True
 
-    def link(self, mu: Any) -> Array:
+    reaches_edge = True
+
+    @property
+    def reaches_zero(self) -> bool:
+        return self.exponent > 0
+
+    @property
+    def is_rising(self) -> bool:
+        return self.exponent > 0
+
+    def within_domain(self, eta: Floats) -> Floats:
+        return eta if self.exponent == 1 else np.maximum(eta, 0)
+
+    def link(self, mu: Floats) -> Floats:
         return np.asarray(mu) ** self.exponent
 
-    def inverse(self, eta: Array) -> Array:
+    def inverse(self, eta: Floats) -> Floats:
         return eta if self.exponent == 1 else eta ** (1 / self.exponent)
 
-    def slope(self, eta: Array, mu: Array) -> Array:
+    def slope(self, eta: Floats, mu: Floats) -> Floats:
         if self.exponent == 1:
             return np.ones_like(eta)
         slope = mu / (self.exponent * eta)
         return slope if self.exponent == -1 else np.where(eta > 0, slope, np.nan)
 
-    def bend(self, eta: Array) -> Array | float:
+    def relative_bend(self, eta: Floats) -> Floats | float:
         return 0.0 if self.exponent == 1 else (1 / self.exponent - 1) / eta
 
 
 class Log(Link):
     """eta = log(mu)."""
 
-    def link(self, mu: Any) -> Array:
+    def link(self, mu: Floats) -> Floats:
         return np.log(mu)
 
-    def inverse(self, eta: Array) -> Array:
+    def inverse(self, eta: Floats) -> Floats:
         return np.exp(eta)
 
-    def slope(self, eta: Array, mu: Array) -> Array:
+    def slope(self, eta: Floats, mu: Floats) -> Floats:
         return mu
 
-    def bend(self, eta: Array) -> float:
+    def relative_bend(self, eta: Floats) -> float:
         return 1.0
 
-    def tails(self, eta: Array) -> Tails:
+    def tails(self, eta: Floats) -> Tails:
         rest = -np.expm1(eta)
-        return eta, np.log(rest), np.ones_like(eta), np.exp(eta) / rest
+        return Tails(eta, np.log(rest), np.ones_like(eta), np.exp(eta) / rest)
 
 
 class Logit(Link):
     """eta = log(mu / (1 - mu))."""
 
-    def link(self, mu: Any) -> Array:
+    def link(self, mu: Floats) -> Floats:
         return np.log(mu / (1 - mu))
 
-    def inverse(self, eta: Array) -> Array:
+    def inverse(self, eta: Floats) -> Floats:
         return 1 / (1 + np.exp(-eta))
 
-    def slope(self, eta: Array, mu: Array) -> Array:
+    def slope(self, eta: Floats, mu: Floats) -> Floats:
         return mu * self.inverse(-eta)
 
-    def bend(self, eta: Array) -> Array:
+    def relative_bend(self, eta: Floats) -> Floats:
         return -np.tanh(eta / 2)
 
-    def tails(self, eta: Array) -> Tails:
-        return special.log_expit(eta), special.log_expit(-eta), self.inverse(-eta), self.inverse(eta)
+    def tails(self, eta: Floats) -> Tails:
+        return Tails(special.log_expit(eta), special.log_expit(-eta), self.inverse(-eta), self.inverse(eta))
 
 
-def _mirror(eta: Array, tail: Array, log_tail: Array, hazard: Array) -> Tails:
+def _symmetric_tails(eta: Floats, tail: Floats, log_tail: Floats, hazard: Floats) -> Tails:
     """Both tails of a symmetric link, from the smaller one and the density over it."""
-    low = eta < 0
-    log_rest, rest = np.log1p(-tail), hazard * tail / (1 - tail)
-    pairs = (log_tail, log_rest), (log_rest, log_tail), (hazard, rest), (rest, hazard)
-    a, b, c, d = (np.where(low, *pair) for pair in pairs)
-    return a, b, c, d
+    is_low = eta < 0
+    log_other, other_hazard = np.log1p(-tail), hazard * tail / (1 - tail)
+    return Tails(
+        np.where(is_low, log_tail, log_other),
+        np.where(is_low, log_other, log_tail),
+        np.where(is_low, hazard, other_hazard),
+        np.where(is_low, other_hazard, hazard),
+    )
 
 
 class Probit(Link):
     """eta is the normal quantile of mu."""
 
-    def link(self, mu: Any) -> Array:
+    def link(self, mu: Floats) -> Floats:
         return special.ndtri(mu)
 
-    def inverse(self, eta: Array) -> Array:
+    def inverse(self, eta: Floats) -> Floats:
         return special.ndtr(eta)
 
-    def slope(self, eta: Array, mu: Array) -> Array:
+    def slope(self, eta: Floats, mu: Floats) -> Floats:
         return np.exp(-0.5 * eta * eta) / np.sqrt(2 * np.pi)
 
-    def bend(self, eta: Array) -> Array:
+    def relative_bend(self, eta: Floats) -> Floats:
         return -eta
 
-    def tails(self, eta: Array) -> Tails:
-        scaled = 0.5 * special.erfcx(np.abs(eta) / np.sqrt(2))
+    def tails(self, eta: Floats) -> Tails:
+        scaled = 0.5 * special.erfcx(np.abs(eta) / np.sqrt(2))  # the smaller tail, times exp(eta ** 2 / 2)
         log_tail = np.log(scaled) - 0.5 * eta * eta
-        return _mirror(eta, np.exp(log_tail), log_tail, 1 / (np.sqrt(2 * np.pi) * scaled))
+        return _symmetric_tails(eta, np.exp(log_tail), log_tail, 1 / (np.sqrt(2 * np.pi) * scaled))
 
 
 class Cauchit(Link):
     """eta is the Cauchy quantile of mu."""
 
-    def link(self, mu: Any) -> Array:
+    def link(self, mu: Floats) -> Floats:
         return np.where(mu < 0.5, -1, 1) / np.tan(np.pi * np.minimum(mu, 1 - mu))  # infinite at 0 and 1
 
-    def inverse(self, eta: Array) -> Array:
+    def inverse(self, eta: Floats) -> Floats:
         return np.arctan2(1, -eta) / np.pi
 
-    def slope(self, eta: Array, mu: Array) -> Array:
+    def slope(self, eta: Floats, mu: Floats) -> Floats:
         return 1 / (np.pi * (1 + eta * eta))
 
-    def bend(self, eta: Array) -> Array:
+    def relative_bend(self, eta: Floats) -> Floats:
         return -2 * eta / (1 + eta * eta)
 
-    def tails(self, eta: Array) -> Tails:
+    def tails(self, eta: Floats) -> Tails:
         tail = self.inverse(-np.abs(eta))
-        return _mirror(eta, tail, np.log(tail), self.slope(eta, tail) / tail)
+        return _symmetric_tails(eta, tail, np.log(tail), self.slope(eta, tail) / tail)
 
 
 class Cloglog(Link):
     """eta = log(-log(1 - mu))."""
 
-    def link(self, mu: Any) -> Array:
+    def link(self, mu: Floats) -> Floats:
         return np.log(-np.log1p(-mu))
 
-    def inverse(self, eta: Array) -> Array:
+    def inverse(self, eta: Floats) -> Floats:
         return -np.expm1(-np.exp(eta))
 
-    def slope(self, eta: Array, mu: Array) -> Array:
+    def slope(self, eta: Floats, mu: Floats) -> Floats:
         return np.exp(eta - np.exp(eta))
 
-    def bend(self, eta: Array) -> Array:
-        return -np.expm1(np.minimum(eta, 600))
+    def relative_bend(self, eta: Floats) -> Floats:
+        return -np.expm1(np.minimum(eta, LARGEST_EXPONENT))
 
-    def tails(self, eta: Array) -> Tails:
-        rate = np.exp(np.clip(eta, -600, 600))
-        log_mu = np.where(eta > -600, np.log(-np.expm1(-rate)), eta)
-        return log_mu, -rate, rate / np.expm1(rate), rate
+    def tails(self, eta: Floats) -> Tails:
+        rate = np.exp(np.clip(eta, -LARGEST_EXPONENT, LARGEST_EXPONENT))
+        log_mu = np.where(eta > -LARGEST_EXPONENT, np.log(-np.expm1(-rate)), eta)
+        return Tails(log_mu, -rate, rate / np.expm1(rate), rate)
 
 
 LINKS: dict[str, Link] = {
@@ -194,11 +239,16 @@ LINKS: dict[str, Link] = {
 }
 
 
-def as_link(link: str | Link) -> Link:
+LinkName: TypeAlias = Literal["identity", "log", "logit", "probit", "cauchit", "cloglog", "sqrt", "inverse", "1/mu^2"]
+LinkLike: TypeAlias = LinkName | Link
+
+
+def as_link(link: LinkLike) -> Link:
     """A link, from its name."""
-    return link if isinstance(link, Link) else LINKS[choose(link, LINKS, "link")]
+    return link if isinstance(link, Link) else LINKS[link]
 
 
+@public(aliases={"lambda_": "exponent"})
 def power(exponent: float = 1) -> Link:
     """The link ``eta = mu ** exponent``; as in R, the log link for an exponent of 0 or less.
 
@@ -206,11 +256,15 @@ def power(exponent: float = 1) -> Link:
     ----------
     exponent : float
 
+    Returns
+    -------
+    Link
+
     Examples
     --------
     >>> quasi(link=power(1 / 3), variance="mu")
     quasi(link = "mu^0.333", variance = "mu")
     """
-    if number(exponent, "exponent") <= 0:
+    if exponent <= 0:
         return LINKS["log"]
     return LINKS["identity"] if exponent == 1 else Power(f"mu^{round(exponent, 3):g}", exponent)

@@ -120,6 +120,6 @@ def same(first: Value | None, second: Value | None) -> bool:
         return first is second
     if isinstance(first, Factor) or isinstance(second, Factor):
         codes, _ = on_shared_levels([first, second])
-        return np.array_equal(*codes)
+        return np.array_equal(codes[0], codes[1])
     a, b = (replace(v, unit="seconds").values if isinstance(v, Time) else numbers(v) for v in (first, second))
     return a.shape == b.shape and np.allclose(a, b, rtol=1e-12, atol=0, equal_nan=True)

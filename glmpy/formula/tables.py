@@ -43,7 +43,7 @@ class Table:
         self.index: pd.Index | None = None
         self.lazy: Any = None  # a Dask table, of which this is then the empty outline
         if detect.is_dask_dataframe(data):
-            self.lazy, data = data.copy(), data._meta
+            self.lazy, data = data.copy(), detect.get_dask_dataframe().utils.make_meta(data)
         if isinstance(data, np.ndarray) and data.dtype.names:
             data = {key: data[key] for key in data.dtype.names}
         if isinstance(data, pd.DataFrame):
@@ -212,8 +212,3 @@ def by_label(what: str, thing: Any, index: pd.Index | None) -> Any:
     if thing.index.is_unique and index.isin(thing.index).all():
         return thing.reindex(index)
     raise GlmpyError(f"The labels of {what} do not match the data's index. To match by position, pass .to_numpy().")
-
-
-def library(thing: object) -> str:
-    """The top-level package that defines the type of ``thing``."""
-    return type(thing).__module__.partition(".")[0]

@@ -1,1 +1,1 @@
-"""What a fit says: summaries, predictions, tests, intervals and diagnostics."""
+"""The verbs that say what a fit means. They know the contract in `glmpy.fit`, and no model or solver."""

@@ -1,21 +1,27 @@
 """R's accessor functions."""
 
-from typing import Any
+import math
+from collections.abc import Callable
+from typing import Literal, overload
 
-import numpy as np
 import pandas as pd
 
-from glmpy.arguments import choose
-from glmpy.errors import GlmpyError, warn
-from glmpy.fit import Fit
-from glmpy.formula.conversion import as_series as to_python
-from glmpy.formula.values import Matrix
-from glmpy.inference.guards import check_comparable
+from glmpy.arguments import NonNegative
+from glmpy.errors import warn
+from glmpy.fit.contract import Fit, Need
+from glmpy.fit.fitted import AnyFitted, Fitted, Shape, unwrap
+from glmpy.inference.comparable import check_same_rows
+from glmpy.inference.summary import Summary
 from glmpy.printing.numbers import format_number
-from glmpy.solvers.problem import weights_at
+from glmpy.public import public
 
 
-def coef(fit: Any) -> Any:
+@overload
+def coef(fit: Fitted[Shape]) -> Shape: ...
+@overload
+def coef(fit: Summary) -> pd.DataFrame: ...
+@public()
+def coef(fit: AnyFitted | Summary) -> pd.Series | pd.DataFrame:
     """The coefficients of a fit, or the coefficient table of a summary.
 
     Examples
@@ -23,10 +29,11 @@ def coef(fit: Any) -> Any:
     >>> coef(lm("mpg ~ wt", dataset("mtcars"))).round(3).to_dict()
     {'(Intercept)': 37.285, 'wt': -5.344}
     """
-    return fit.coef if isinstance(fit, Fit) else fit.coefficients
+    return fit.coefficients if isinstance(fit, Summary) else fit.coef
 
 
-def vcov(fit: Fit) -> pd.DataFrame:
+@public()
+def vcov(fit: AnyFitted) -> pd.DataFrame:
     """The covariance of the coefficients; NaN for aliased ones.
 
     Examples
@@ -39,7 +46,8 @@ def vcov(fit: Fit) -> pd.DataFrame:
     return fit.vcov
 
 
-def fitted(fit: Fit) -> pd.Series:
+@public()
+def fitted(fit: Fitted[Shape]) -> Shape:
     """The fitted means, with the data's index.
 
     Examples
@@ -50,7 +58,8 @@ def fitted(fit: Fit) -> pd.Series:
     return fit.fitted
 
 
-def deviance(fit: Fit) -> float:
+@public()
+def deviance(fit: AnyFitted | Summary) -> float:
     """The residual deviance; for `lm`, the residual sum of squares.
 
     Examples
@@ -61,7 +70,8 @@ def deviance(fit: Fit) -> float:
     return fit.deviance
 
 
-def df_residual(fit: Fit) -> float:
+@public()
+def df_residual(fit: AnyFitted | Summary) -> float:
     """The residual degrees of freedom.
 
     Examples
@@ -72,7 +82,8 @@ def df_residual(fit: Fit) -> float:
     return fit.df_residual
 
 
-def nobs(fit: Fit) -> int:
+@public()
+def nobs(fit: AnyFitted) -> float:
     """The number of fitted rows with a positive weight.
 
     Examples
@@ -80,10 +91,11 @@ def nobs(fit: Fit) -> int:
     >>> nobs(lm("Ozone ~ Wind", dataset("airquality")))
     116
     """
-    return fit.encoding.size
+    return unwrap(fit).nobs
 
 
-def sigma(fit: Fit) -> float:
+@public()
+def sigma(fit: AnyFitted | Summary) -> float:
     """The root of the dispersion: for `lm`, the residual standard error.
 
     Examples
@@ -91,20 +103,21 @@ def sigma(fit: Fit) -> float:
     >>> round(sigma(lm("mpg ~ wt", dataset("mtcars"))), 3)
     3.046
     """
-    return float(np.sqrt(fit.dispersion))
+    return math.sqrt(fit.dispersion)
 
 
 class LogLik(float):
     """A float that also knows its ``df`` and ``nobs``."""
 
     df: float
-    nobs: int
+    nobs: float
 
     def __repr__(self) -> str:
         return f"'log Lik.' {format_number(self)} (df={format_number(self.df)})"
 
 
-def logLik(fit: Fit) -> LogLik:
+@public()
+def logLik(fit: AnyFitted) -> LogLik:
     """The log-likelihood: a float, with the number of parameters as ``.df``. NaN for a quasi family.
 
     Examples
@@ -112,24 +125,28 @@ def logLik(fit: Fit) -> LogLik:
     >>> logLik(lm("mpg ~ wt", dataset("mtcars")))
     'log Lik.' -80.01471 (df=3)
     """
-    result = LogLik(fit.log_likelihood)
-    result.df, result.nobs = fit.parameters, nobs(fit)
+    inner = unwrap(fit)
+    result = LogLik(inner.log_likelihood)
+    result.df, result.nobs = inner.parameter_count, inner.nobs
     return result
 
 
-def _criterion(fits: tuple[Fit, ...], title: str, k: float | None) -> Any:
-    if not all(isinstance(fit, Fit) for fit in fits):
-        raise GlmpyError(f"{title} takes fits. Give the penalty for each parameter by name, as in AIC(fit, k=3).")
-    values = [float((np.log(nobs(f)) if k is None else k) * f.parameters - 2 * f.log_likelihood) for f in fits]
+def _criteria(fits: list[Fit], title: str, penalty: Callable[[Fit], float]) -> float | pd.DataFrame:
+    values = [fit.criterion(penalty(fit)) for fit in fits]
     if len(fits) == 1:
         return values[0]
-    check_comparable(fits, responses=False)
+    check_same_rows(fits)
     if len({fit.encoding.response.label for fit in fits}) > 1:
         warn(f"The fits have different responses, so their {title}s may not be comparable.")
-    return pd.DataFrame({"df": [fit.parameters for fit in fits], title: values}, [fit.formula for fit in fits])
+    return pd.DataFrame({"df": [fit.parameter_count for fit in fits], title: values}, [fit.formula for fit in fits])
 
 
-def AIC(fit: Fit, *others: Fit, k: float = 2) -> Any:
+@overload
+def AIC(fit: AnyFitted, *, k: float = 2) -> float: ...
+@overload
+def AIC(fit: AnyFitted, other: AnyFitted, /, *others: AnyFitted, k: float = 2) -> pd.DataFrame: ...
+@public()
+def AIC(fit: AnyFitted, *others: AnyFitted, k: NonNegative = 2) -> float | pd.DataFrame:
     """Akaike's criterion: a number for one fit, a table for several fits of the same rows.
 
     Parameters
@@ -146,10 +163,15 @@ def AIC(fit: Fit, *others: Fit, k: float = 2) -> Any:
     mpg ~ wt        3  166.0
     mpg ~ wt + hp   4  156.7
     """
-    return _criterion((fit, *others), "AIC", k)
+    return _criteria([unwrap(own) for own in (fit, *others)], "AIC", lambda own: k)
 
 
-def BIC(fit: Fit, *others: Fit) -> Any:
+@overload
+def BIC(fit: AnyFitted) -> float: ...
+@overload
+def BIC(fit: AnyFitted, other: AnyFitted, /, *others: AnyFitted) -> pd.DataFrame: ...
+@public()
+def BIC(fit: AnyFitted, *others: AnyFitted) -> float | pd.DataFrame:
     """Schwarz's criterion: `AIC` with ``k = log(nobs)``.
 
     Examples
@@ -157,10 +179,11 @@ def BIC(fit: Fit, *others: Fit) -> Any:
     >>> round(BIC(lm("mpg ~ wt", dataset("mtcars"))), 1)
     170.4
     """
-    return _criterion((fit, *others), "BIC", None)
+    return _criteria([unwrap(own) for own in (fit, *others)], "BIC", lambda own: math.log(own.nobs))
 
 
-def extractAIC(fit: Fit, scale: float = 0, k: float = 2) -> tuple[float, float]:
+@public()
+def extractAIC(fit: AnyFitted, scale: NonNegative = 0, k: NonNegative = 2) -> tuple[float, float]:
     """The degrees of freedom and the AIC that `step` uses.
 
     Parameters
@@ -178,18 +201,11 @@ def extractAIC(fit: Fit, scale: float = 0, k: float = 2) -> tuple[float, float]:
     >>> edf, round(aic, 2)
     (2, 73.22)
     """
-    if fit.call.kind == "lm":
-        return fit.edf, float(misfit(fit.deviance, nobs(fit), scale) + k * fit.edf)
-    return fit.edf, 2 * fit.family.scale_parameters - 2 * fit.log_likelihood + k * fit.edf
+    return fit.edf, unwrap(fit).step_criterion(scale, k)
 
 
-def misfit(rss: Any, rows: int, scale: float) -> Any:
-    """Minus twice a linear model's log-likelihood, up to a constant."""
-    with np.errstate(divide="ignore"):
-        return rss / scale - rows if scale > 0 else rows * np.log(np.divide(rss, rows))
-
-
-def weights(fit: Fit, type: str = "prior") -> pd.Series:
+@public()
+def weights(fit: AnyFitted, type: Literal["prior", "working"] = "prior") -> pd.Series:
     """The ``"prior"`` weights, or the ``"working"`` weights of the last iteration.
 
     Examples
@@ -198,48 +214,8 @@ def weights(fit: Fit, type: str = "prior") -> pd.Series:
     >>> weights(fit).head(3).tolist()
     [40.0, 10.0, 6.0]
     """
-    if choose(type, ("prior", "working"), "type") == "prior":
+    if type == "prior":
         return fit.prior_weights
-    family, point = fit.family, fit.solution.weighted_at
-    return fit.sample.per_row(lambda block: weights_at(family, point, block) * np.ones(len(block.y)))
-
-
-def model_frame(fit: Fit) -> pd.DataFrame:
-    """The model's variables as evaluated, in the fitted rows. A matrix gives one column for each of its own.
-
-    Examples
-    --------
-    >>> model_frame(lm("log(Ozone) ~ Wind", dataset("airquality"))).round(2).head(2)
-       log(Ozone)  Wind
-    0        3.71   7.4
-    1        3.58   8.0
-    """
-    frame, spec = fit.local("model_frame").frame, fit.encoding.spec
-    titles = {label: node.name if node.kind == "name" else label for label, node in spec.terms.variables.items()}
-    sources = {title: label for label, title in titles.items()} | {n.text: n.text for n in spec.terms.offsets}
-    sources |= {f"({key})": node.text for key in ("weights", "offset") if (node := getattr(spec, key))}
-    columns: dict[str, Any] = {}
-    for title, label in sources.items():
-        if isinstance(value := frame.used(label), Matrix):
-            names = value.names or range(1, len(value.values) + 1)
-            columns |= {f"{title}.{key or j + 1}": row for j, (key, row) in enumerate(zip(names, value.values))}
-        else:
-            column = to_python(value)
-            columns[title] = column.cat.remove_unused_categories() if column.dtype == "category" else column
-    return pd.DataFrame(columns).set_axis(frame.labels(frame.rows))
-
-
-def model_matrix(fit: Fit) -> pd.DataFrame:
-    """The design matrix, with R's column names.
-
-    Examples
-    --------
-    >>> model_matrix(lm("mpg ~ factor(cyl)", dataset("mtcars"))).head(3)
-                   (Intercept)  factor(cyl)6  factor(cyl)8
-    Mazda RX4              1.0           1.0           0.0
-    Mazda RX4 Wag          1.0           1.0           0.0
-    Datsun 710             1.0           0.0           0.0
-    """
-    sample = fit.local("model_matrix")
-    values = sample.collect(lambda block: block.X.packed().dense())
-    return pd.DataFrame(values.T, sample.frame.labels(sample.frame.rows), fit.names.view(), copy=False)
+    inner = unwrap(fit, 'weights(type="working")', Need.ONE_PREDICTOR)
+    information = inner.information()
+    return inner.sample.per_row(lambda block: information(block)[0, 0].copy())

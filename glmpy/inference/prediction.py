@@ -1,140 +1,222 @@
 """Predictions, with their standard errors and intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from glmpy.arguments import choose, number
-from glmpy.arrays import Array, Mask
-from glmpy.design.model import Encoding, per_row_result
-from glmpy.distributions import qnorm, qt
-from glmpy.engine.matrix import Packed
-from glmpy.engine.rows import Block, on_threads
-from glmpy.engine.triangle import qr
+from glmpy.arguments import ColumnLike, Level, Probability, TableLike, as_floats, unchecked
+from glmpy.arrays import Floats
+from glmpy.design.encoding import Encoding
+from glmpy.design.frame import ModelFrame
+from glmpy.design.sample import Labels, PerRow, labelled_rows
+from glmpy.engine.rows import Block, LocalRows
+from glmpy.engine.threads import map_on_threads
 from glmpy.errors import GlmpyError, warn
-from glmpy.families.family import Family
-from glmpy.families.links import Power
-from glmpy.fit import Fit
+from glmpy.fit.contract import Fit, Need
+from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.fitting import scope_again
+from glmpy.fit.scales import classify
+from glmpy.formula.callers import caller_variables
+from glmpy.formula.evaluate import Evaluator
+from glmpy.formula.learning import Memory
 from glmpy.formula.scope import Scope
 from glmpy.formula.syntax import Node, parse
-from glmpy.formula.tables import Table, is_table, library
-from glmpy.inference.guards import check_finished, check_fit
+from glmpy.formula.tables import Table, by_label, is_dask, is_table
+from glmpy.formula.values import Matrix, numbers, size, take
+from glmpy.inference.predictors import Predictor, TermPredictor
+from glmpy.public import public
+from glmpy.tails import critical_value
+
+PredictionType: TypeAlias = Literal["link", "response", "terms", "class", "probs"]
+Interval: TypeAlias = Literal["none", "confidence", "prediction", False]
+NewWeights: TypeAlias = Annotated[str | ArrayLike, unchecked]
 
 
-def critical_value(fit: Fit, level: float) -> float:
-    """The two-sided quantile: normal where the dispersion is taken as known, else Student's."""
-    tail = (1 + number(level, "level", 0, 1)) / 2
-    return float(qnorm(tail) if fit.call.dispersion_is_one or fit.call.penalty else qt(tail, fit.df_residual))
+def _column_totals(block: Block) -> Floats:
+    return block.design.transpose_times(np.ones(block.size))
 
 
-def inestimable(X: Packed, null: Array) -> Mask:
-    """The rows whose prediction depends on which of some aliased columns was dropped."""
-    return np.abs(X.times(null.T)).max(axis=0) > 1e-6
-
-
-@dataclass(frozen=True)
-class _Predictor:
-    """Works on one block, and holds no rows, so that it can travel to a cluster."""
-
-    family: Family
-    coef: Array
-    null: Array | None
-    respond: bool
-    root: Array | None = None  # of the covariance
-    se_fit: bool = False
-    reach: float | None = None  # the interval's critical value
-    noise: float = 0.0  # the variance of a new response at unit weight
-
-    def __call__(self, block: Block) -> Array:
-        block = block.with_matrix(X := block.X.packed())
-        link, eta = self.family.link, block.predictor(self.coef)
-        if self.null is not None:
-            eta[inestimable(X, self.null)] = np.nan
-        mean = link.inverse(eta) if self.respond else eta
-        if self.root is None:
-            return mean
-        variance, columns = X.squared_norms(self.root) + 0 * eta, [mean]
-        if self.reach is not None:
-            half = self.reach * np.sqrt(variance + (self.noise / block.weighted(1.0) if self.noise else 0))
-            ends = np.array([eta - half, eta + half])
-            if self.respond and isinstance(link, Power) and link.exponent != 1:
-                ends = np.maximum(ends, 0)  # the link's domain ends here
-            columns += list(np.sort(link.inverse(ends), axis=0) if self.respond else ends)
-        if self.se_fit:
-            columns.append(np.sqrt(variance) * (np.abs(link.slope(eta, mean)) if self.respond else 1))
-        return np.array(columns)
-
-
-@dataclass(frozen=True)
-class _TermPredictor:
-    """Each term's share of the linear predictor, centred on the fitted rows."""
-
-    coef: Array
-    centre: Array
-    spans: list[range]
-    root: Array | None
-
-    def __call__(self, block: Block) -> Array:
-        shares, errors = [], []
-        for span in self.spans:
-            own = np.array(span)
-            X = block.X.select(own).packed()
-            shares.append(X.times(self.coef[own]) - self.centre[own] @ self.coef[own])
-            if self.root is not None:
-                small = qr(self.root[own].T)
-                errors.append(np.linalg.norm(X.times(small) - (small @ self.centre[own])[:, None], axis=0))
-        return np.array(shares + errors).reshape(len(shares + errors), len(block.y))
-
-
-def column_means(fit: Fit) -> Array:
+def column_means(fit: Fit) -> Floats:
     """The design's unweighted column means."""
-    totals = fit.sample.rows.reduce(lambda block: block.X.packed().against(np.ones(len(block.y))))
-    return totals / (fit.encoding.size + fit.encoding.weightless)
-
-
-def _on_table(encoding: Encoding, work: Any, columns: Any, weights: Node | None, data: Any) -> Any:
-    frame, blocks = encoding.new_rows(data if isinstance(data, Scope) else Table(data), weights)
-    values = np.concatenate(list(on_threads(work, blocks)), axis=-1)
-    if getattr(work, "null", None) is not None and (lost := np.isnan(np.atleast_2d(values)[0]).sum()):
-        warn(f"The fit is rank-deficient and cannot estimate {lost} row(s) of the new data; they are NaN.")
-    return per_row_result(frame, values, columns, pad=True)
+    counts = fit.encoding.counts
+    return fit.sample.rows.reduce(_column_totals) / (counts.weighted + counts.weightless)
 
 
 def as_new_data(fit: Fit, newdata: Any) -> Any:
     """Accept one row as a Series, and a bare array for a model of one variable."""
-    if is_table(newdata) or library(newdata) == "dask":
+    if is_table(newdata) or is_dask(newdata):
         return newdata
-    variables = [fit.schema.terms.variables[label] for label in fit.schema.variables]
-    names = {key for node in variables for key in node.names()} & set(fit.sample.captured) - set(fit.encoding.constants)
+    mentioned = {name for node in fit.encoding.predictors.values() for name in node.names()}
+    names = mentioned & fit.sample.captured.keys() - fit.encoding.constants.keys()
     if isinstance(newdata, pd.Series) and names <= set(newdata.index):
         return pd.DataFrame([newdata.to_dict()], index=[newdata.name or 0])
     if len(names) == 1 and isinstance(newdata, np.ndarray | list | pd.Series):
-        wide = getattr(fit.sample.captured[key := names.pop()], "names", None) is not None
-        return {key: np.atleast_2d(newdata) if wide else newdata}
+        (name,) = names
+        return {name: np.atleast_2d(newdata) if isinstance(fit.sample.captured[name], Matrix) else newdata}
     return newdata
 
 
-def _classes(labels: list[Any], threshold: float, probability: pd.Series) -> pd.Series:
-    known = pd.array(labels, dtype="str") if isinstance(labels[0], str) else np.array(labels)
-    codes = np.where(probability.isna(), -1, probability >= threshold)
+def _expression(weights: NewWeights | None) -> Node | None:
+    """Weights given as text, with or without the ~ of R's one-sided formula."""
+    return parse(weights.strip().removeprefix("~")) if isinstance(weights, str) else None
+
+
+def _checked_weights(values: Floats, rows: int) -> Floats:
+    if values.ndim > 1 or values.size not in (1, rows) or (values <= 0).any():
+        raise GlmpyError(f"weights must be one positive number, or one for each of the {rows} rows.")
+    return np.broadcast_to(values, rows)
+
+
+@dataclass(frozen=True)
+class _OnNewRows:
+    """Predicts for a table in memory, or for one partition of a Dask table."""
+
+    encoding: Encoding
+    work: PerRow
+    columns: Labels
+    weights: NewWeights | None
+    may_be_inestimable: bool
+
+    def _weights(self, rows: Table | Scope, frame: ModelFrame) -> Floats | None:
+        if self.weights is None:
+            return None
+        node = _expression(self.weights)
+        if node is None:
+            values = as_floats(by_label("weights", self.weights, frame.index), "weights")
+        else:
+            values = numbers(Evaluator(self.encoding.evaluator(rows).scope, Memory()).value(node))
+        return _checked_weights(values, frame.size)
+
+    def __call__(self, data: Any) -> Any:
+        rows = data if isinstance(data, Scope) else Table(data)
+        frame = self.encoding.new_frame(rows)
+        blocks = self.encoding.new_blocks(frame, self._weights(rows, frame))
+        values = np.concatenate(map_on_threads(self.work, blocks), axis=-1)
+        lost = np.isnan(values[0]).sum() if self.may_be_inestimable else 0
+        if lost:
+            warn(f"The fit is rank-deficient and cannot estimate {lost} row(s) of the new data; they are NaN.")
+        return labelled_rows(frame, values, self.columns, pad=True)
+
+
+def _on_fitted_rows(fit: Fit, work: PerRow, columns: Labels, weights: NewWeights | None) -> Any:
+    if weights is None:
+        return fit.sample.per_row(work, columns)
+    sample, node = fit.local("predict with weights= and no new data"), _expression(weights)
+    frame = sample.frame
+    if node is None:
+        values = as_floats(by_label("weights", weights, sample.labels), "weights")
+    else:
+        values = numbers(Evaluator(scope_again(fit, caller_variables()), Memory()).value(node))
+    if values.ndim == 1 and size(values) == frame.size != frame.count:
+        values = take(values, frame.rows)
+    pairs = sample.rows.beside(_checked_weights(values, frame.count))
+    results = LocalRows(block._replace(w=w) for block, w in pairs).collect(work)
+    return labelled_rows(frame, results, columns, pad=fit.encoding.spec.na_action == "exclude")
+
+
+def apply_to_rows(fit: Fit, work: PerRow, columns: Labels, newdata: Any, weights: NewWeights | None = None) -> Any:
+    """A predictor's results for new rows or, without any, for the fitted ones."""
+    if newdata is None:
+        return _on_fitted_rows(fit, work, columns, weights)
+    may_be_inestimable = isinstance(work, Predictor) and fit.estimates.null is not None
+    run = _OnNewRows(fit.encoding, work, columns, weights, may_be_inestimable)
+    newdata = newdata if isinstance(newdata, Scope) else as_new_data(fit, newdata)
+    if not is_dask(newdata):
+        return run(newdata)
+    from glmpy.design.distributed import map_partitions, project  # here, since Dask is an extra
+
+    nodes = [*fit.encoding.predictors.values(), *filter(None, [_expression(weights)])]
+    return map_partitions(project(Table(newdata), nodes), run)
+
+
+def _columns(parts: list[str], outputs: Sequence[object] | None) -> Labels:
+    if outputs is None:
+        return parts if len(parts) > 1 else None
+    return pd.MultiIndex.from_product([parts, outputs]) if len(parts) > 1 else list(outputs)
+
+
+def covariance_root(fit: Fit) -> Floats:
+    """A root of the coefficients' covariance."""
+    fit.require("A prediction's standard error", Need.OPTIMUM)
+    return fit.estimates.root * np.sqrt(fit.estimates.dispersion)
+
+
+def predict_terms(fit: Fit, newdata: Any = None, se_fit: bool = False) -> Any:
+    """Each term's share of the linear predictor."""
+    fit.require('type="terms"', Need.ONE_PREDICTOR)
+    coef, terms = fit.estimates.values, fit.schema.term_columns
+    centre = column_means(fit) * fit.schema.intercept
+    work = TermPredictor(coef, centre, list(terms.values()), covariance_root(fit) if se_fit else None)
+    result = apply_to_rows(fit, work, _columns(["fit", "se_fit"][: 1 + se_fit], list(terms)), newdata)
+    if isinstance(result, pd.DataFrame):
+        result.attrs["constant"] = float(centre @ coef)
+    return result
+
+
+def _as_classes(classes: list[object], threshold: float, probabilities: pd.Series | pd.DataFrame) -> pd.Series:
+    values = np.atleast_2d(probabilities.to_numpy().T)
+    codes = np.where(np.isnan(values[0]), -1, classify(values, threshold))
+    labels = pd.Series(classes)
     if (codes < 0).any():
-        return pd.Series(pd.array(known).take(codes, allow_fill=True), probability.index)
-    return pd.Series(known.take(codes), probability.index)
+        return pd.Series(pd.array(classes).take(codes, allow_fill=True), probabilities.index)
+    return labels.take(codes).set_axis(probabilities.index)
 
 
-def predict(
-    fit: Fit,
-    newdata: Any = None,
-    type: str = "link",
-    se_fit: bool = False,
-    interval: str | None = None,
-    level: float = 0.95,
-    threshold: float = 0.5,
-    weights: str | float | None = None,
+def _predict_classes(fit: Fit, newdata: Any, threshold: float | None) -> Any:
+    scale = fit.class_scale('type="class"')
+    if threshold is not None:
+        fit.require("threshold", Need.TWO_CLASSES)
+    work = Predictor(fit.estimates, scale, checks_estimable=newdata is not None)
+    probabilities = apply_to_rows(fit, work, scale.outputs, newdata)
+    as_classes = partial(_as_classes, fit.classes, 0.5 if threshold is None else threshold)
+    if not is_dask(probabilities):
+        return as_classes(probabilities)
+    from glmpy.design.distributed import map_partitions
+
+    return map_partitions(probabilities, as_classes)
+
+
+def predict_on_scale(
+    fit: Fit, newdata: Any, type: str, se_fit: bool, interval: str, level: float, weights: NewWeights | None = None
 ) -> Any:
+    """Predictions of one of the model's own types."""
+    estimates, scale = fit.estimates, fit.scale(type)
+    has_interval = interval != "none"
+    if interval != "prediction":
+        weights = None  # as in R, they matter only to the variance of a new response
+    else:
+        fit.require("A prediction interval", Need.NORMAL_ERRORS)
+        if newdata is not None and weights is None and fit.encoding.spec.weights:
+            warn("The fit is weighted, and the new rows are taken to have weight 1. Give weights= to change that.")
+    work = Predictor(
+        estimates,
+        scale,
+        checks_estimable=newdata is not None,
+        root=covariance_root(fit) if se_fit or has_interval else None,
+        with_errors=se_fit,
+        critical_value=critical_value(level, estimates.df) if has_interval else None,
+        new_variance=estimates.dispersion if interval == "prediction" else 0.0,
+    )
+    parts = ["fit", *(["lwr", "upr"] if has_interval else []), *(["se_fit"] if se_fit else [])]
+    return apply_to_rows(fit, work, _columns(parts, scale.outputs), newdata, weights)
+
+
+@public()
+def predict(
+    fit: AnyFitted,
+    newdata: TableLike | ColumnLike | None = None,
+    type: PredictionType | None = None,
+    se_fit: bool = False,
+    interval: Interval = "none",
+    level: Level = 0.95,
+    threshold: Probability | None = None,
+    weights: NewWeights | None = None,
+) -> pd.Series | pd.DataFrame:
     """Predict for new rows, or for the fitted ones.
 
     Parameters
@@ -142,22 +224,25 @@ def predict(
     fit : Model
     newdata : table or dict, optional
         A dict may hold single values. A Dask table gives a lazy result.
-    type : {"link", "response", "terms", "class"}
-        ``"class"`` is the success where its probability is at least ``threshold``, in the response's labels.
+    type : {"link", "response", "terms", "class", "probs"}, optional
+        By default, as in R: ``"link"`` for `glm`, and ``"class"`` for `multinom`. ``"class"`` is the likeliest
+        class, in the response's labels.
     se_fit : bool
         Add standard errors.
     interval : {"confidence", "prediction"}, optional
-        A glm's confidence interval is built on the link scale. Prediction intervals are for linear models.
-    level, threshold : float
-    weights : float or str, optional
-        The new rows' weights, for a prediction interval: a number, or an expression in their columns.
+        A confidence interval is built on the scale of the link. Prediction intervals are for linear models.
+    level : float
+    threshold : float, optional
+        With two classes, the probability from which the second is predicted; 0.5 by default.
+    weights : float, array or str, optional
+        The rows' weights, for a prediction interval: numbers, or an expression in their columns.
 
     Returns
     -------
     Series or DataFrame
         One value for each row, NaN where a predictor is missing. With ``interval`` or ``se_fit``, the
-        columns ``fit``, ``lwr``, ``upr`` and ``se_fit``. For ``"terms"``, a column for each term, and
-        ``attrs["constant"]``.
+        columns ``fit``, ``lwr``, ``upr`` and ``se_fit``. For probabilities of several classes, a column for
+        each. For ``"terms"``, a column for each term, and ``attrs["constant"]``.
 
     Examples
     --------
@@ -166,56 +251,14 @@ def predict(
          fit    lwr    upr
     0  0.642  0.215  0.922
     """
-    check_fit(fit, "predict")
-    type = choose(type, ("link", "response", "terms", "class"), "type")
-    interval = choose(interval or "none", ("none", "confidence", "prediction"), "interval")
-    solution, uncertain = fit.solution, se_fit or interval != "none"
-    if uncertain:
-        check_finished(fit, "A prediction's standard error")
-    if type == "class" and (fit.family.variance.high != 1 or uncertain):
-        raise GlmpyError('type="class" needs a binomial fit, and has no standard error. Use type="response".')
-    if interval == "prediction" and not fit.family.is_least_squares:
-        raise GlmpyError('A prediction interval needs a linear model. Use interval="confidence".')
-    root = solution.triangle.whitener * np.sqrt(fit.dispersion) if uncertain else None
-    columns: Any
-    if type == "terms":
-        if interval != "none":
+    inner = unwrap(fit)
+    kind, band = type or inner.default_prediction, interval or "none"
+    if kind == "class":
+        if se_fit or band != "none":
+            raise GlmpyError('type="class" has no standard error or interval. Use type="response".')
+        return _predict_classes(inner, newdata, threshold)
+    if kind == "terms":
+        if band != "none":
             raise GlmpyError('type="terms" has no interval. Use se_fit=True.')
-        centre = column_means(fit) * fit.schema.terms.intercept
-        work: Any = _TermPredictor(solution.coef, centre, fit.schema.spans, root)
-        labels = fit.schema.terms.labels
-        columns = pd.MultiIndex.from_product([["fit", "se_fit"], labels]) if se_fit else labels
-    else:
-        reach = None if interval == "none" else critical_value(fit, level)
-        noise = fit.dispersion if interval == "prediction" else 0.0
-        null = None if newdata is None else solution.triangle.null
-        work = _Predictor(fit.family, solution.coef, null, type != "link", root, bool(se_fit), reach, noise)
-        columns = ["fit", *["lwr", "upr"] * (reach is not None), *["se_fit"] * bool(se_fit)]
-    if newdata is None:
-        result = fit.sample.per_row(work, columns)
-    else:
-        if interval == "prediction" and weights is None and fit.encoding.spec.weights:
-            warn("The fit is weighted, and the new rows are taken to have weight 1. Give weights= to change that.")
-        node = (
-            None
-            if weights is None
-            else parse(weights if isinstance(weights, str) else str(number(weights, "weights", 0)))
-        )
-        run = partial(_on_table, fit.encoding, work, columns, node)
-        newdata = as_new_data(fit, newdata)
-        if library(newdata) == "dask":
-            from glmpy.design.distributed import map_partitions, project
-
-            result = map_partitions(
-                project(Table(newdata), [*fit.encoding.spec.nodes.values(), *filter(None, [node])]), run
-            )
-        else:
-            result = run(newdata)
-    if type == "terms" and isinstance(result, pd.DataFrame):
-        result.attrs["constant"] = float(centre @ solution.coef)
-    if type != "class":
-        return result
-    if not 0 <= number(threshold, "threshold") <= 1:
-        raise GlmpyError(f"threshold is a probability, from 0 to 1, not {threshold}.")
-    label = partial(_classes, fit.encoding.response.classes, threshold)
-    return label(result) if isinstance(result, pd.Series) else result.map_partitions(label, meta=label(result._meta))
+        return predict_terms(inner, newdata, se_fit)
+    return predict_on_scale(inner, newdata, kind, se_fit, band, level, weights)

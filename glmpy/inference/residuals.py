@@ -1,35 +1,20 @@
 """Residuals of every type."""
 
-from functools import partial
-from typing import Any
+from typing import Literal, TypeAlias
 
-import numpy as np
+import pandas as pd
 
-from glmpy.arguments import choose
-from glmpy.arrays import Array
-from glmpy.engine.rows import Block
-from glmpy.families.family import Family
-from glmpy.fit import Fit
-from glmpy.inference.prediction import predict
-from glmpy.solvers.measures import pearson_residuals, working_residuals
+from glmpy.errors import GlmpyError, listing
+from glmpy.fit.contract import Need
+from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.inference.prediction import predict_terms
+from glmpy.public import public
 
-
-def block_residuals(family: Family, coef: Array, type: str, block: Block) -> Array:
-    """A block's residuals."""
-    eta = block.predictor(coef)
-    if type == "response":
-        return block.y - family.link.inverse(eta)
-    if type == "working":
-        return working_residuals(family, block, eta)
-    terms = family.terms(block.y, eta)
-    pearson = pearson_residuals(family, block, terms)
-    if type == "deviance" and not family.is_least_squares:
-        loss = terms.loss if block.floor is None else terms.loss + block.floor
-        pearson = np.copysign(np.sqrt(2 * block.weighted(np.maximum(loss, 0))), pearson)
-    return pearson if block.w is None else np.where(block.w > 0, pearson, 0)
+ResidualType: TypeAlias = Literal["deviance", "pearson", "working", "response", "partial"]
 
 
-def residuals(fit: Fit, type: str | None = None) -> Any:
+@public()
+def residuals(fit: AnyFitted, type: ResidualType | None = None) -> pd.Series | pd.DataFrame:
     """The residuals, with the data's index. ``resid`` is the same function.
 
     Parameters
@@ -49,12 +34,14 @@ def residuals(fit: Fit, type: str | None = None) -> Any:
     >>> residuals(fit, "pearson").round(3).head(2).to_dict()
     {'Mazda RX4': 0.473, 'Mazda RX4 Wag': 0.79}
     """
-    usual = "response" if fit.call.kind == "lm" else "deviance"
-    type = choose(type or usual, ("deviance", "pearson", "working", "response", "partial"), "type")
+    inner = unwrap(fit)
     if type == "partial":
-        fit.local('residuals(type="partial")')
-        return predict(fit, type="terms") + residuals(fit, "working").to_numpy()[:, None]
-    return fit.sample.per_row(partial(block_residuals, fit.family, fit.solution.coef, type))
+        inner.require('residuals(type="partial")', Need.ONE_PREDICTOR, Need.ROWS_IN_MEMORY)
+        return predict_terms(inner) + residuals(fit, "working").to_numpy()[:, None]
+    kind = type or inner.residual_types[0]
+    if kind not in inner.residual_types:
+        raise GlmpyError(f'This fit has no residuals of type "{kind}". It has {listing(inner.residual_types)}.')
+    return inner.sample.per_row(inner.residuals(kind), inner.scale("response").outputs)
 
 
 resid = residuals

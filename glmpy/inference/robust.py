@@ -1,53 +1,107 @@
-"""Sandwich covariances, and coefficient tests that use them."""
+"""Covariances that are robust to unequal variances, and coefficient tests that use any covariance."""
 
-from itertools import combinations
-from typing import Any
+import math
+from functools import partial
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from glmpy.arguments import choose, number
-from glmpy.arrays import Array, Index
-from glmpy.engine.rows import Block
+from glmpy.arguments import Df
+from glmpy.arrays import Floats
+from glmpy.design.sample import PerRow
+from glmpy.engine.rows import Block, Largest
 from glmpy.engine.triangle import weighted_triangle
 from glmpy.errors import GlmpyError
-from glmpy.fit import Fit
-from glmpy.fitting import by_label, scope_again
-from glmpy.formula.callers import caller_variables
-from glmpy.formula.columns import as_value
-from glmpy.formula.conversion import group_codes
-from glmpy.formula.evaluate import Evaluator
-from glmpy.formula.learning import Memory
-from glmpy.formula.tables import Table as Columns
-from glmpy.formula.tables import is_table
-from glmpy.formula.terms import expand
-from glmpy.formula.values import size, take
-from glmpy.inference.guards import check_classical
-from glmpy.inference.influence import Influence, on_blocks
-from glmpy.inference.summary import coefficient_tests, covariance_of
-from glmpy.printing.tables import CoefficientTable, Table
-from glmpy.solvers.measures import working_residuals
+from glmpy.fit.contract import CLASSICAL, Fit, Need
+from glmpy.fit.estimates import Estimates
+from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.inference.covariance import Covariance, covariance_of, errors_from
+from glmpy.inference.influence import Influence, leverage_rounding, on_blocks
+from glmpy.printing.tables import CoefficientTable
+from glmpy.public import public
+
+LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}  # each score is divided by 1 - h to this power
 
 
-def _scores(rows: Influence) -> Array:
-    """Each row's score, less its factor x."""
-    return rows.weights * working_residuals(rows.family, rows.block, rows.block.predictor(rows.solution.coef))
-
-
-def _sandwich(fit: Fit, root: Array) -> Array:
-    """bread meat bread, where the meat is the cross-product of ``root``."""
-    T = fit.solution.triangle.whitener
-    half = root @ T @ T.T
+def sandwich(estimates: Estimates, meat_root: Floats) -> Floats:
+    """bread meat bread, where the meat is the cross-product of ``meat_root``."""
+    half = meat_root @ estimates.root @ estimates.root.T
     return half.T @ half
 
 
-def _labelled(fit: Fit, covariance: Array) -> pd.DataFrame:
-    names = fit.names[~fit.aliased]
-    return pd.DataFrame(covariance_of(fit, covariance), names, names)
+def _leverage_power(type: str, relative: Floats, largest_relative: float) -> Floats | float:
+    """The power of 1 - h, from each leverage over the mean one: Cribari-Neto and others (2004, 2007, 2011)."""
+    if type == "HC4":
+        return np.minimum(relative, 4) / 2
+    if type == "HC4m":
+        return (np.minimum(relative, 1) + np.minimum(relative, 1.5)) / 2
+    if type == "HC5":
+        return np.minimum(relative, max(4, 0.7 * largest_relative)) / 4
+    return LEVERAGE_POWERS[type]
 
 
-def vcovHC(fit: Fit, type: str = "HC3") -> pd.DataFrame:
+def _of_one_predictor(fit: Fit, type: str) -> Floats:
+    """The meat is X'WX for the squared scores, so its root comes as accurately as the fit's own."""
+    scores, mean_leverage, largest = fit.scores(), fit.rank / fit.sample.size, 0.0
+    if type == "HC5":
+        hat = on_blocks(fit, lambda rows: rows.hat)
+        largest = fit.sample.weighted_rows.reduce(lambda block: Largest(hat(block).max())).value / mean_leverage
+
+    def squared_scores(rows: Influence) -> Floats:
+        score = scores(rows.block)[0]
+        if LEVERAGE_POWERS.get(type) != 0:
+            score = score / rows.rest ** _leverage_power(type, rows.hat / mean_leverage, largest)
+        return score**2
+
+    meat = weighted_triangle(fit.sample.weighted_rows, on_blocks(fit, squared_scores))
+    return np.full(fit.estimates.root.shape[:1] * 2, np.nan) if meat is None else sandwich(fit.estimates, meat.root())
+
+
+def _block_meat(estimates: Estimates, scores: PerRow, information: PerRow, power: float, block: Block) -> Floats:
+    """The meat of a model with several linear predictors, where the bread is the identity."""
+    meat = np.zeros(estimates.root.shape[1:] * 2)
+    for run, piece in block.design.pieces(estimates.root.size // max(block.X.width, 1) * 2):
+        rows = block.take(run).with_matrix(piece)
+        images = estimates.parameters.images(piece, estimates.root).transpose(2, 1, 0)  # rows, directions, predictors
+        basis, triangles = np.linalg.qr(images)
+        pulls = triangles @ scores(rows).T[:, :, None]
+        if power:  # a row's leverage is then a matrix
+            leverages, axes = np.linalg.eigh(
+                triangles @ information(rows).transpose(2, 0, 1) @ triangles.swapaxes(1, 2)
+            )
+            rest = np.where(leverages < 1 - leverage_rounding(estimates), 1 - leverages, np.nan)
+            pulls = axes @ (axes.swapaxes(1, 2) @ pulls / rest[:, :, None] ** power)
+        whitened = (basis @ pulls)[:, :, 0]
+        meat += whitened.T @ whitened
+    return meat
+
+
+def by_rows(fit: Fit, type: str) -> Floats:
+    """The sandwich with each row as its own cluster, before any factor for the degrees of freedom."""
+    estimates = fit.estimates
+    if estimates.parameters.predictors == 1 or type not in LEVERAGE_POWERS:
+        fit.require(type, Need.ONE_PREDICTOR)
+        covariance = _of_one_predictor(fit, type)
+    else:
+        work = partial(_block_meat, estimates, fit.scores(), fit.information(), LEVERAGE_POWERS[type])
+        covariance = estimates.root @ fit.sample.weighted_rows.reduce(work) @ estimates.root.T
+    if np.isnan(covariance).any():
+        raise GlmpyError(f'{type} is not defined, since a row has leverage 1 (see hatvalues). Use type="HC1".')
+    return covariance
+
+
+def spare_rows(fit: Fit) -> int:
+    """The rows beyond one for each parameter, by which HC1 corrects."""
+    if fit.sample.size <= fit.rank:
+        raise GlmpyError("The fit has no residual degrees of freedom to estimate a covariance from. Use fewer terms.")
+    return fit.sample.size - fit.rank
+
+
+@public(aliases={"x": "fit"})
+def vcovHC(
+    fit: AnyFitted, type: Literal["HC3", "HC", "HC0", "HC1", "HC2", "HC4", "HC4m", "HC5"] = "HC3"
+) -> pd.DataFrame:
     """A covariance that is robust to unequal variances, as sandwich's.
 
     Parameters
@@ -61,94 +115,18 @@ def vcovHC(fit: Fit, type: str = "HC3") -> pd.DataFrame:
     >>> np.sqrt(np.diag(vcovHC(fit, type="HC1"))).round(3).tolist()
     [2.195, 0.654]
     """
-    check_classical(fit, "vcovHC")
-    kind = choose("HC0" if type == "HC" else type, ("HC0", "HC1", "HC2", "HC3"), "type")
-    power = {"HC2": 1, "HC3": 2}.get(kind)
-    weigh = on_blocks(fit, lambda rows: _scores(rows) ** 2 / (rows.rest**power if power else 1))
-    meat = weighted_triangle(fit.problem.rows, weigh)
-    if not fit.df_residual:
-        raise GlmpyError("The fit has no residual degrees of freedom to estimate a covariance from. Use fewer terms.")
-    if meat is None:
-        raise GlmpyError(f'{kind} is not defined, since a row has leverage 1 (see hatvalues). Use type="HC1".')
-    return _labelled(fit, _sandwich(fit, meat.root()) * (fit.encoding.size / fit.df_residual if kind == "HC1" else 1))
-
-
-def _clusters(fit: Fit, cluster: Any, data: Any) -> list[Index]:
-    """The codes of each way of clustering, in the fitted rows."""
-    frame = fit.local("vcovCL").frame
-    if isinstance(cluster, str):
-        evaluator = Evaluator(scope_again(fit, caller_variables(), data), Memory())
-        nodes = expand(cluster if "~" in cluster else "~" + cluster).variables.values()
-        ways = [evaluator.value(node) for node in nodes]
+    inner = unwrap(fit, "vcovHC", *CLASSICAL)
+    if type == "HC1" or inner.df_residual <= 0:
+        covariance = inner.sample.size / spare_rows(inner) * by_rows(inner, "HC1")
     else:
-        parts = [Columns(cluster).raw_column(key) for key in Columns(cluster).names] if is_table(cluster) else [cluster]
-        whole = [isinstance(part, pd.Series) and part.index.equals(frame.labels(None)) for part in parts]
-        fitted = frame.labels(frame.rows)
-        ways = [as_value(part if full else by_label("cluster", part, fitted)) for part, full in zip(parts, whole)]
-    codes = []
-    for way in ways:
-        if size(way) not in (frame.size, frame.count):
-            raise GlmpyError(f"cluster has {size(way)} values, but the data has {frame.size} rows. Give one for each.")
-        codes.append(group_codes(take(way, frame.rows) if size(way) == frame.size else way))
-        if codes[-1].min() < 0:
-            raise GlmpyError("cluster has missing values in fitted rows. Fill them in, or refit without those rows.")
-    return codes
+        covariance = by_rows(inner, "HC0" if type == "HC" else type)
+    return inner.estimates.without_aliased(inner.estimates.masked(covariance))
 
 
-def _cluster_totals(fit: Fit, codes: Index, count: int) -> Array:
-    totals, scores, at = np.zeros((count, len(fit.names))), on_blocks(fit, _scores), 0
-    for block in fit.local("vcovCL").rows.blocks:
-        with np.errstate(all="ignore"):
-            own = np.nan_to_num(scores(block))
-        for run, piece in block.X.packed().pieces():
-            present, position = np.unique(codes[at : at + piece.size], return_inverse=True)
-            members = sparse.csc_array((own[run], position, np.arange(piece.size + 1)))
-            totals[present] += members @ piece.dense().T
-            at += piece.size
-    return totals
-
-
-def vcovCL(
-    fit: Fit, cluster: Any = None, type: str | None = None, cadjust: bool = True, *, data: Any = None
-) -> pd.DataFrame:
-    """A covariance that is robust to dependence within clusters, as sandwich's.
-
-    Parameters
-    ----------
-    fit : Model
-    cluster : str, array, Series or table, optional
-        Such as ``"~ firm"``, or ``"~ firm + year"`` for two ways. By default each row is a cluster.
-    type : {"HC0", "HC1"}, optional
-        By default HC1 for `lm`, which multiplies by (n - 1) / (n - k), and HC0 otherwise.
-    cadjust : bool
-        Multiply by G / (G - 1), for G clusters.
-    data : table, optional
-        The fit's table, which a fit that was loaded from a pickle lacks.
-
-    Examples
-    --------
-    >>> fit = lm("mpg ~ wt", dataset("mtcars"))
-    >>> np.sqrt(np.diag(vcovCL(fit, "~ cyl"))).round(2).tolist()
-    [3.92, 0.96]
-    """
-    check_classical(fit, "vcovCL")
-    kind = choose(type or ("HC1" if fit.call.kind == "lm" else "HC0"), ("HC0", "HC1"), "type")
-    counted = fit.local("vcovCL").collect(Block.weights) > 0
-    ways = [np.arange(len(counted))] if cluster is None else _clusters(fit, cluster, data)
-    covariance = np.zeros((len(fit.names),) * 2)
-    for order in range(1, len(ways) + 1):  # inclusion and exclusion over the ways
-        for chosen in combinations(ways, order):
-            codes = np.zeros(len(counted), dtype=np.int64)
-            for way in chosen:
-                codes = pd.factorize(codes * (int(way.max()) + 1) + way)[0]
-            if (count := np.count_nonzero(np.bincount(codes, counted))) < 2:
-                raise GlmpyError("cluster puts all rows in one cluster. It needs at least two.")
-            part = _sandwich(fit, _cluster_totals(fit, codes, codes.max() + 1))
-            covariance -= (-1) ** order * part * (count / (count - 1) if cadjust else 1)
-    return _labelled(fit, covariance * ((fit.encoding.size - 1) / (fit.df_residual or np.nan) if kind == "HC1" else 1))
-
-
-def coeftest(fit: Fit, vcov: Any = None, df: float | None = None, **options: Any) -> Table:
+@public(aliases={"vcov_": "vcov", "x": "fit"}, refused=["save"])
+def coeftest(
+    fit: AnyFitted, vcov: Covariance | None = None, df: Df | None = None, **options: object
+) -> CoefficientTable:
     """Wald tests of the coefficients with any covariance, as lmtest's.
 
     Parameters
@@ -166,12 +144,10 @@ def coeftest(fit: Fit, vcov: Any = None, df: float | None = None, **options: Any
     >>> coeftest(lm("mpg ~ wt", dataset("mtcars")), vcovHC, type="HC1")["t value"].round(2).tolist()
     [16.99, -8.17]
     """
-    check_classical(fit, "coeftest")
-    vcov = options.pop("vcov_", vcov)
+    inner = unwrap(fit, "coeftest", *CLASSICAL)
     if options and not callable(vcov):
         raise GlmpyError(f"{next(iter(options))}= is for a vcov function. Pass one, as in vcov=vcovHC.")
-    covariance = covariance_of(fit, vcov(fit, **options) if callable(vcov) else fit.vcov if vcov is None else vcov)
-    if df is None:
-        df = fit.df_residual if fit.call.kind == "lm" else np.inf
-    table = coefficient_tests(fit, covariance, np.inf if df in (0, np.inf) else number(df, "df", above=0))
+    given = partial(vcov, **options) if callable(vcov) else vcov
+    errors = inner.estimates.errors() if given is None else errors_from(covariance_of(fit, given))
+    table = inner.estimates.wald_tests(errors, inner.robust_df if df is None else df or math.inf)
     return CoefficientTable.of(table, table.index, f"\n{table.columns[2][0]} test of coefficients:\n")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from glmpy.errors import GlmpyError, listing, suggest
+from glmpy.public import public
 
 # A wheel carries the repository's data/ inside the package; a checkout has it beside the package.
 _PACKAGE = Path(__file__).parents[1]
@@ -18,6 +19,7 @@ def catalog() -> dict[str, dict]:
     return found
 
 
+@public()
 def dataset(name: str | None = None) -> pd.DataFrame:
     """A small classic table, with R's level order, and R's row names if it has any.
 
@@ -36,7 +38,7 @@ def dataset(name: str | None = None) -> pd.DataFrame:
     tables = catalog()
     if name is None:
         return pd.DataFrame.from_dict(tables, orient="index")[["title", "source"]]
-    if not isinstance(name, str) or name not in tables:
+    if name not in tables:
         raise GlmpyError(
             f"There is no data set {name!r}.{suggest(str(name), tables)} There are: {listing(tables, 30)}."
         )

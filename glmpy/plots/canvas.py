@@ -1,91 +1,118 @@
-"""What the plots share: figures, plain text, clouds of points and a smoother."""
+"""What the plots share: figures, plain text, and clouds of points."""
 
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import numpy as np
 
-from glmpy.arrays import Array
-from glmpy.errors import GlmpyError, optional
+from glmpy.arguments import unchecked
+from glmpy.arrays import Floats, Positions
+from glmpy.errors import GlmpyError, describe, optional
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 MANY = 5_000  # from this many points on, draw their density
+CROWDED = 500  # from this many on, draw them smaller
+DENSITY_BINS = 130
 ACCENT, LINE = "#d1495b", "#1f5f99"
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' text stays text
+GUIDE: dict[str, Any] = {"color": "0.6", "linestyle": ":", "linewidth": 1}
+
+AxesLike: TypeAlias = Annotated["Axes | Sequence[Axes] | np.ndarray", unchecked]
 
 
-def axes_for(ax: Any, panels: int) -> tuple[Any, list[Any]]:
+class Drawable(ABC):
+    """A result that `plot` can draw."""
+
+    _described_as = "a result with a plot"
+
+    @abstractmethod
+    def plot(self, ax: AxesLike | None = None) -> "Figure":
+        """Draw it."""
+
+
+def _shown_in_notebook(figure: "Figure", **options: object) -> None:
+    """A notebook shows a cell's result, and then every open figure. Close this one, or it would show twice."""
+    pyplot = optional("matplotlib.pyplot", "plot")
+    if "inline" in pyplot.get_backend():
+        pyplot.close(figure)
+
+
+def _new_figure(panels: int) -> tuple["Figure", list["Axes"]]:
+    across = min(panels, 2) if panels <= 4 else 3
+    down = -(-panels // across)
+    width, height = (6, 4.5) if panels == 1 else (4.6 * across, 3.8 * down)  # in inches, as the margins are
+    figure = optional("matplotlib.pyplot", "plot").figure(figsize=(width, height))
+    figure._repr_mimebundle_ = partial(_shown_in_notebook, figure)
+    margins = {"left": 0.75 / width, "right": 1 - 0.3 / width, "bottom": 0.6 / height, "top": 1 - 0.4 / height}
+    grid = figure.add_gridspec(down, across, wspace=0.28, hspace=0.34, **margins)
+    return figure, [figure.add_subplot(grid[i]) for i in range(panels)]
+
+
+def axes_for(ax: AxesLike | None, panels: int) -> tuple["Figure", list["Axes"]]:
     """The figure and ``panels`` axes: the caller's, or new ones."""
     if ax is None:
-        across = 1 if panels == 1 else 2 if panels <= 4 else 3
-        down = -(-panels // across)
-        size = (6, 4.5) if panels == 1 else (4.6 * across, 3.8 * down)
-        figure = optional("matplotlib.pyplot", "plot").figure(figsize=size)
-        margins = {
-            "left": 0.75 / size[0],
-            "right": 1 - 0.3 / size[0],
-            "bottom": 0.6 / size[1],
-            "top": 1 - 0.4 / size[1],
-        }
-        grid = figure.add_gridspec(down, across, wspace=0.28, hspace=0.34, **margins)
-        return figure, [figure.add_subplot(grid[i]) for i in range(panels)]
-    axes = list(np.ravel(ax))
+        return _new_figure(panels)
+    axes = list(np.ravel(np.array(ax, dtype=object)))
+    if not all(isinstance(own, optional("matplotlib.axes", "plot").Axes) for own in axes):
+        raise GlmpyError(f"ax must be matplotlib's axes, not {describe(ax)}.")
     if len(axes) != panels:
         raise GlmpyError(f"This plot has {panels} panel(s), but ax has {len(axes)}. Pass that many, or use which=.")
     return axes[0].get_figure(root=True), axes
 
 
-def label(ax: Any, x: str, y: str, title: str = "") -> None:
+def label(ax: "Axes", x: str, y: str, title: str = "") -> None:
     """Name the axes."""
     ax.set_xlabel(x, **PLAIN)
     ax.set_ylabel(y, **PLAIN)
     ax.set_title(title, fontsize="medium", **PLAIN)
 
 
-def cloud(ax: Any, x: Array, y: Array) -> None:
+def legend(ax: "Axes", handles: Sequence[Any], texts: Sequence[object], title: str | None = None) -> None:
+    """A legend whose texts stay as they are, even one that begins with an underscore."""
+    box = ax.legend(handles, [""] * len(handles), fontsize="small", frameon=False, title_fontsize="small")
+    for own, text in zip(box.get_texts(), texts):
+        own.set(text=str(text), **PLAIN)
+    if title:
+        box.set_title(title)
+        box.get_title().set(**PLAIN)
+
+
+def _bins(values: Floats) -> tuple[Positions, float, float]:
+    margin = 0.04 * (np.ptp(values) or 1)
+    low, high = values.min() - margin, values.max() + margin
+    return ((values - low) * (DENSITY_BINS / (high - low))).astype(np.intp), low, high
+
+
+def cloud(ax: "Axes", x: Floats, y: Floats) -> None:
     """Points or, when there are many, their density on a grid, in which a lone point still shows."""
-    known = np.isfinite(x) & np.isfinite(y)
-    x, y = x[known], y[known]
+    is_known = np.isfinite(x) & np.isfinite(y)
+    x, y = x[is_known], y[is_known]
     if len(x) < MANY:
-        ax.plot(x, y, "o", markersize=4 if len(x) < 500 else 2, markerfacecolor="none", color="0.25", mew=0.7)
+        ax.plot(x, y, "o", markersize=4 if len(x) < CROWDED else 2, markerfacecolor="none", color="0.25", mew=0.7)
         return
-    bins, edges, cell = 130, list[float](), 0
-    for values in (y, x):
-        margin = 0.04 * (np.ptp(values) or 1)
-        low, high = values.min() - margin, values.max() + margin
-        cell = cell * bins + ((values - low) * (bins / (high - low))).astype(np.intp)
-        edges = [low, high, *edges]
-    counts = np.bincount(cell, minlength=bins * bins).reshape(bins, bins)
-    shade = np.ma.log(counts)
-    top = max(shade.max(), 1)
-    ax.imshow(
-        shade, "Greys", vmin=-0.7 * top, vmax=top, origin="lower", extent=edges, aspect="auto", interpolation="nearest"
-    )
+    (across, left, right), (up, bottom, top) = _bins(x), _bins(y)
+    counts = np.bincount(up * DENSITY_BINS + across, minlength=DENSITY_BINS**2).reshape(DENSITY_BINS, -1)
+    shades = np.ma.log(counts)
+    darkest = max(shades.max(), 1)
+    placement: dict[str, Any] = {"origin": "lower", "extent": (left, right, bottom, top), "aspect": "auto"}
+    ax.imshow(shades, "Greys", vmin=-0.7 * darkest, vmax=darkest, interpolation="nearest", **placement)
 
 
-def lowess(x: Array, y: Array, robust: bool) -> tuple[Array, Array]:
-    """Cleveland's local lines through the nearest two thirds of the points, at up to 60 places."""
-    known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
-    if len(known) > MANY:  # an even sample along x, with both ends
-        known = known[:: max(len(known) // (20 * MANY), 1)]
-        known = known[np.argsort(x[known])][np.linspace(0, len(known) - 1, MANY).astype(int)]
-    x, y = x[known], y[known]
-    at = np.unique(x)
-    if len(at) < 2:
-        return at[:0], at[:0]
-    at = at if len(at) <= 60 else np.linspace(at[0], at[-1], 60)
-    offsets = x - at[:, None]
-    nearest = max(2 * len(x) // 3, 2) - 1
-    reach = np.partition(np.abs(offsets), nearest, axis=1)[:, nearest, None]
-    near = np.maximum(1 - np.abs(offsets / np.maximum(reach, 1e-9 * np.ptp(at))) ** 3, 0) ** 3
-    trust = np.ones(len(x))
-    for _ in range(4 if robust else 1):
-        w = near * trust + 1e-300
-        w /= w.sum(axis=1, keepdims=True)
-        centre = (w * offsets).sum(axis=1)
-        centred = offsets - centre[:, None]
-        spread = (w * centred**2).sum(axis=1)
-        curve = w @ y - centre * ((w * centred) @ y) / np.where(spread > (1e-3 * np.ptp(at)) ** 2, spread, np.inf)
-        miss = np.abs(y - np.interp(x, at, curve))
-        if not (typical := np.median(miss)):
-            break
-        trust = np.maximum(1 - (miss / (6 * typical)) ** 2, 0) ** 2
-    return at, curve
+def name_points(ax: "Axes", names: Sequence[object], x: Floats, y: Floats) -> None:
+    """Label points, towards the middle of the panel and clear of each other. Places are shares of the panel."""
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    label_width, label_height, gap = 0.3, 0.04, 0.015
+    taken: list[tuple[float, float]] = []
+    for name, across, up in zip(names, (x - left) / (right - left), (y - bottom) / (top - bottom)):
+        height = up
+        while any(abs(across - a) < label_width and abs(height - h) < label_height for a, h in taken):
+            height += label_height / 2 * (-1 if up > 0.5 else 1)
+        taken.append((across, height))
+        shift, align = (-gap, "right") if across > 0.5 else (gap, "left")
+        style: dict[str, Any] = {"ha": align, "va": "center", "fontsize": "x-small", "transform": ax.transAxes}
+        ax.text(across + shift, height, str(name), **style, **PLAIN)

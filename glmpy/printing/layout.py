@@ -1,9 +1,11 @@
 """Vectors, matrices and calls, laid out in R's 80 columns."""
 
 import re
+import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 WIDTH = 80
 _PIECES = re.compile(r""""(?:\\.|[^"\\])*"|`[^`]*`|, | (?:[-+*<>&|]|[<>=!]=) |\w+|.""", re.DOTALL)
@@ -47,26 +49,50 @@ def matrix(rows: Sequence[str], headers: Sequence[str], columns: Sequence[Sequen
     return [line for panel in panels for line in panel]
 
 
+@dataclass
+class _Bracket:
+    """An open bracket in R code. Each kind of break inside it indents the next line once."""
+
+    has_broken_arguments: bool = False
+    has_broken_operand: bool = False
+
+
 def wrap_code(text: str, cutoff: int = 60) -> str:
-    """Break R code after an operator or comma, once a line holds more than ``cutoff`` bytes."""
-    lines = [""]
-    # For each open bracket: whether its arguments were broken, and whether the current operand was.
-    broken = [[False, False]]
+    """Break R code after an operator or a comma, once a line holds more than ``cutoff`` bytes."""
+    lines, brackets = [""], [_Bracket()]
     for piece in _PIECES.findall(text):
         lines[-1] += piece
         if piece in "([":
-            broken.append([False, False])
-        elif piece in ")]" and len(broken) > 1:
-            broken.pop()
+            brackets.append(_Bracket())
+        elif piece in ")]" and len(brackets) > 1:
+            brackets.pop()
         elif piece.endswith(" ") and len(piece) > 1:
-            full, comma = len(lines[-1].encode()) > cutoff, piece == ", "
-            broken[-1] = [broken[-1][0] or (full and comma), full and not comma]
-            if full:
-                lines.append("    " * sum(map(sum, broken)))
+            is_full, is_comma = len(lines[-1].encode()) > cutoff, piece == ", "
+            brackets[-1].has_broken_arguments |= is_full and is_comma
+            brackets[-1].has_broken_operand = is_full and not is_comma
+            if is_full:
+                lines.append("    " * sum(own.has_broken_arguments + own.has_broken_operand for own in brackets))
     return "\n".join(lines)
+
+
+def for_console(lines: Iterable[str]) -> str:
+    """Lines as text that the console can show. As in R, one without curved quotes gets straight ones."""
+    text = "\n".join(lines)
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if text.isascii() or encoding.lower().startswith("utf"):
+        return text
+    if not "‘’".encode(encoding, "ignore"):
+        text = text.translate(str.maketrans("‘’", "''"))
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def note_lines(notes: Iterable[str]) -> list[str]:
     """Each note as a paragraph that begins ``Note:``."""
     wrapper = textwrap.TextWrapper(WIDTH, break_long_words=False, break_on_hyphens=False)
     return [line for note in notes for line in [*wrapper.wrap(f"Note: {note}"), ""]]
+
+
+def with_notes(lines: Sequence[str], notes: Iterable[str]) -> list[str]:
+    """R's text, and then glmpy's notes after a blank line."""
+    paragraphs = note_lines(notes)
+    return [*lines, "", *paragraphs] if paragraphs and lines[-1] else [*lines, *paragraphs]

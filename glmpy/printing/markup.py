@@ -3,9 +3,10 @@
 import html
 import re
 from collections.abc import Sequence
+from typing import Literal, TypeAlias
 
 _FORMATS = {"text": "simple", "markdown": "pipe", "latex": "latex_raw", "html": "html"}
-FORMATS = tuple(_FORMATS)
+Format: TypeAlias = Literal["text", "markdown", "latex", "html"]
 # tabulate's own rules leave out the bar and the quote, and a row's leading [ or * would join the \\ above.
 _LATEX = {c: "\\" + c for c in "&%$#_{}"} | {c: "{" + c + "}" for c in "[]*"}
 _LATEX |= {
@@ -18,6 +19,13 @@ def preformatted(text: str) -> str:
     """Console text for a notebook. The classes keep MathJax from reading ``$`` as mathematics."""
     style = "font-family:monospace;line-height:1.25;white-space:pre;overflow-x:auto"
     return f'<pre class="tex2jax_ignore mathjax_ignore" style="{style}">{html.escape(text.strip(chr(10)))}</pre>'
+
+
+class Printed:
+    """A result whose ``repr`` is console text, which a notebook shows as it is."""
+
+    def _repr_html_(self) -> str:
+        return preformatted(repr(self))
 
 
 def escape(text: str, format: str) -> str:

@@ -21,20 +21,24 @@ def _special(x: float, missing: str) -> str:
     return missing if math.isnan(x) else "Inf" if x > 0 else "-Inf"
 
 
+def _layout(values: list[float], digits: int) -> str:
+    """The format that gives every value its digits: fixed, unless scientific is narrower."""
+    shapes = [_shape(x, digits) for x in values]
+    decimals = max(0, *(needed - power - 1 for needed, power in shapes))
+    fixed, scientific = f".{decimals}f", f".{max(needed for needed, _ in shapes) - 1}e"
+    low, high = min(values), max(values)
+    fixed_width = max(len(format(low, fixed)), len(format(high, fixed)))
+    has_sign, has_long_power = low < 0, any(abs(power) >= 100 for _, power in shapes)
+    scientific_width = len(format(1.0, scientific)) + has_sign + has_long_power
+    return fixed if fixed_width <= scientific_width else scientific
+
+
 def format_numbers(values: Iterable[float], digits: int = 7, missing: str = "NA") -> list[str]:
-    """One layout for all values, fixed unless scientific is narrower, as R's ``format``."""
+    """One layout and one width for all values, as R's ``format``."""
     numbers = [float(value) + 0.0 for value in values]  # adding zero drops the sign of -0.0
     finite = [x for x in numbers if math.isfinite(x)]
-    spec = ""
-    if finite:
-        shapes = [_shape(x, digits) for x in finite]
-        decimals = max(0, *(needed - power - 1 for needed, power in shapes))
-        fixed, scientific = f".{decimals}f", f".{max(needed for needed, _ in shapes) - 1}e"
-        low, high = min(finite), max(finite)
-        fixed_width = max(len(format(low, fixed)), len(format(high, fixed)))
-        long_power = any(abs(power) >= 100 for _, power in shapes)
-        spec = fixed if fixed_width <= len(format(1.0, scientific)) + (low < 0) + long_power else scientific
-    texts = [format(x, spec) if math.isfinite(x) else _special(x, missing) for x in numbers]
+    layout = _layout(finite, digits) if finite else ""
+    texts = [format(x, layout) if math.isfinite(x) else _special(x, missing) for x in numbers]
     width = max(map(len, texts), default=0)
     return [text.rjust(width) for text in texts]
 
@@ -88,12 +92,17 @@ def format_p_values(values: Sequence[float], digits: int, missing: str = "NA") -
         for i, text in zip(group, format_numbers([values[i] for i in group], digits)):
             texts[i] = text
     width = max((len(text) for text, p in zip(texts, values) if p >= EPSILON), default=math.inf)
-    shown = max(1, digits - 2)
-    if shown + 6 > width:
-        shown = max(1, int(width) - 7)
-    gap = "" if shown == 1 and (width <= 6 or width == math.inf) else " "
-    bound = f"<{gap}{format_number(EPSILON, shown)}"
+    bound = _precision_bound(digits, width)
     return [bound if p < EPSILON else text for text, p in zip(texts, values)]
+
+
+def _precision_bound(digits: int, width: float) -> str:
+    """R's "< 2.2e-16", shortened to suit the width of the other p-values."""
+    shown = max(1, digits - 2)
+    if shown + len("< e-16") > width:
+        shown = max(1, int(width) - len("< .e-16"))
+    is_tight = shown == 1 and (width <= len("<2e-16") or width == math.inf)
+    return ("<" if is_tight else "< ") + format_number(EPSILON, shown)
 
 
 def stars(p: float) -> str:

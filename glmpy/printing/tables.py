@@ -3,12 +3,12 @@
 import math
 import re
 from collections.abc import Collection, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar, Self
 
 import pandas as pd
 
-from glmpy.printing.layout import matrix, note_lines
-from glmpy.printing.markup import preformatted
+from glmpy.printing.layout import for_console, matrix, note_lines
+from glmpy.printing.markup import Printed
 from glmpy.printing.numbers import format_numbers, format_p_values, round_to, stars, zap_small
 
 LEGEND = "Signif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1"
@@ -25,6 +25,14 @@ def _estimates(columns: list[Column], digits: int) -> list[list[str]]:
     return [texts[i * size : (i + 1) * size] for i in range(len(columns))]
 
 
+def _with_gaps(columns: list[Column], cells: list[list[str]], gaps: list[str]) -> list[list[str]]:
+    """The cells, with each row's own mark where a value is missing."""
+    return [
+        [gap if math.isnan(x) else text for x, text, gap in zip(column, texts, gaps)]
+        for column, texts in zip(columns, cells)
+    ]
+
+
 def stat_table(
     table: pd.DataFrame,
     digits: int,
@@ -36,31 +44,34 @@ def stat_table(
     """A table whose first ``estimates`` columns go together and whose last may hold p-values."""
     headers = [str(name) for name in table.columns]
     columns: list[Column] = table.to_numpy(dtype=float).T.tolist()
-    has_p = headers[-1].startswith("Pr(")
+    p_values = columns[-1] if headers[-1].startswith("Pr(") else []
     test_digits = max(1, min(5, digits - 1))
     cells = _estimates(columns[:estimates], digits) if estimates else []
-    for j in range(estimates, len(columns) - has_p):
+    for j in range(estimates, len(columns) - bool(p_values)):
         shown = zap_small(columns[j], digits) if j in zapped else columns[j]
-        if j in statistics:
-            shown = round_to(shown, test_digits)
-        cells.append(format_numbers(shown, digits))
-    if has_p:
-        cells.append(format_p_values(columns[-1], test_digits))
-    # A row with no estimate is aliased, which R marks NA; beside an estimate, a gap is a NaN.
-    gaps = [("NA" if math.isnan(x) else "NaN") if estimates else "" for x in columns[0]]
-    cells = [[gap if math.isnan(x) else text for x, text, gap in zip(*pair, gaps)] for pair in zip(columns, cells)]
-    starred = has_p and any(p < 0.1 for p in columns[-1])
-    if starred:
-        marks = [stars(p) for p in columns[-1]]
-        width = max(map(len, marks))
-        headers.append("")
-        cells.append([mark.ljust(width) for mark in marks])
-    return matrix([str(name) for name in table.index], headers, cells) + (["---", LEGEND] if starred else [])
+        cells.append(format_numbers(round_to(shown, test_digits) if j in statistics else shown, digits))
+    if p_values:
+        cells.append(format_p_values(p_values, test_digits))
+    gaps = [""] * len(table)
+    if estimates:  # a row with no estimate is aliased, which R marks NA; beside an estimate, a gap is a NaN
+        gaps = ["NA" if math.isnan(estimate) else "NaN" for estimate in columns[0]]
+    cells, rows = _with_gaps(columns, cells, gaps), [str(name) for name in table.index]
+    marks = [stars(p) for p in p_values]
+    if not any(p < 0.1 for p in p_values):
+        return matrix(rows, headers, cells)
+    width = max(map(len, marks))
+    return [*matrix(rows, [*headers, ""], [*cells, [mark.ljust(width) for mark in marks]]), "---", LEGEND]
 
 
 def coefficient_table(table: pd.DataFrame, digits: int) -> list[str]:
     """Estimates, standard errors and, where there are any, statistics and p-values."""
     return stat_table(table, digits, estimates=min(2, table.shape[1]), statistics=[2])
+
+
+def number_matrix(table: pd.DataFrame, digits: int = 7) -> list[str]:
+    """A matrix as R prints one, with a layout for each column."""
+    cells = [format_numbers(column, digits) for column in table.to_numpy(dtype=float).T.tolist()]
+    return matrix(list(map(str, table.index)), list(map(str, table.columns)), cells)
 
 
 def anova_table(table: pd.DataFrame, digits: int = 5) -> list[str]:
@@ -71,37 +82,49 @@ def anova_table(table: pd.DataFrame, digits: int = 5) -> list[str]:
     return stat_table(table, digits, statistics=statistics, zapped=zapped)
 
 
-class Table(pd.DataFrame):
-    """A DataFrame that prints as R's table. Whatever is derived from it is a plain DataFrame."""
+class AnovaTable(Printed, pd.DataFrame):
+    """A DataFrame that prints as R's table of tests. Whatever is derived from it is a plain DataFrame."""
 
     _metadata: ClassVar[list[str]] = ["heading", "notes"]
     heading: str = ""
     notes: Sequence[str] = ()
 
     @classmethod
-    def of(cls, columns: Any, index: Sequence[str], heading: str, notes: Sequence[str] = ()) -> "Table":
-        """A table of numbers, printed under ``heading``."""
-        table = cls(columns, index=index, dtype=float)
+    def of(cls, columns: object, index: Sequence[str], heading: str, notes: Sequence[str] = ()) -> Self:
+        """A table that prints under ``heading``."""
+        table = cls(columns, index=index)
         table.heading, table.notes = heading, notes
         return table
 
-    def body(self) -> list[str]:
-        """The lines below the heading."""
-        return anova_table(self)
+    def _body(self) -> list[str] | None:
+        """The lines below the heading, or None if the user has put other things than numbers in the table."""
+        return anova_table(self) if _is_numeric(self) else None
 
     def __repr__(self) -> str:
-        if self.empty or any(dtype.kind not in "fiu" for dtype in self.dtypes):
-            return super().__repr__()  # the user has changed it
+        body = None if self.empty else self._body()
+        if body is None:
+            return pd.DataFrame.__repr__(self)
         notes = ["", *note_lines(self.notes)] if self.notes else []
-        return "\n".join([self.heading, *self.body(), *notes])
-
-    def _repr_html_(self) -> str:
-        return preformatted(repr(self))
+        return for_console([self.heading, *body, *notes])
 
 
-class CoefficientTable(Table):
+def _is_numeric(table: pd.DataFrame) -> bool:
+    return all(dtype.kind in "fiu" for dtype in table.dtypes)
+
+
+class CoefficientTable(AnovaTable):
     """A table of coefficients with their tests."""
 
-    def body(self) -> list[str]:
-        """The lines below the heading."""
-        return [*coefficient_table(self, 5), ""]
+    def _body(self) -> list[str] | None:
+        return [*coefficient_table(self, 5), ""] if _is_numeric(self) else None
+
+
+class ModelsTable(AnovaTable):
+    """A comparison of models that R prints as a plain data frame, text columns and all."""
+
+    def _body(self) -> list[str]:
+        cells = []
+        for _, column in self.items():
+            is_numeric = column.dtype.kind == "f"
+            cells.append(format_numbers(column, missing="") if is_numeric else list(map(str, column)))
+        return matrix(list(map(str, self.index)), list(map(str, self.columns)), cells)

@@ -1,56 +1,135 @@
 """Stepwise search by AIC."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from glmpy.arguments import choose, count
+from glmpy.arguments import CountFromZero, NonNegative, TableLike, Variables
 from glmpy.errors import GlmpyError, listing, warn
-from glmpy.fit import Fit
-from glmpy.fitting import F, refit, same_rows, scope_again
+from glmpy.fit.contract import CLASSICAL, Fit
+from glmpy.fit.fitted import F, unwrap
+from glmpy.fit.fitting import fit_other_terms, same_rows, scope_again
 from glmpy.formula.callers import caller_variables
-from glmpy.formula.terms import Terms, addable, droppable, expand
-from glmpy.inference.accessors import extractAIC
-from glmpy.inference.anova import choose_test
-from glmpy.inference.guards import check_classical
-from glmpy.inference.marginal import additions, check_criterion, deletions, scope_terms
-from glmpy.printing.layout import wrap_code
+from glmpy.formula.scope import Scope
+from glmpy.formula.terms import Term, Terms, addable, droppable, expand
+from glmpy.inference.term_tests import Criterion, TermScope, TermTest, additions, deletions, scope_terms
+from glmpy.printing.layout import for_console, wrap_code
 from glmpy.printing.numbers import format_number, round_to
 from glmpy.printing.tables import anova_table
 from glmpy.progress import progress
+from glmpy.public import kind_of, public
+
+TIE_DECIMALS = 9  # equal models differ in AIC by rounding, which must not reorder them
+AIC_RISE = 1e-7  # as in R, the search ends at a step whose own fit has an AIC this much higher
+
+Direction: TypeAlias = Literal["both", "backward", "forward"]
 
 
-def _bounds(fit: Fit, scope: Any) -> tuple[Terms, Terms]:
+class _Move(NamedTuple):
+    sign: str
+    term: Term
+
+    def __str__(self) -> str:
+        return f"{self.sign} {':'.join(self.term)}"
+
+
+@dataclass(frozen=True)
+class _Search:
+    lower: Terms
+    upper: Terms
+    direction: Direction
+    criterion: Criterion
+    variables: Scope
+    trace: bool
+
+    def aic(self, fit: Fit) -> float:
+        return fit.step_criterion(self.criterion.scale, self.criterion.k)
+
+    def announce(self, title: str, fit: Fit) -> None:
+        if self.trace:
+            aic = format_number(round_to([self.aic(fit)], 2)[0])
+            print(for_console([f"{title}  AIC={aic}", wrap_code(fit.formula), ""]))
+
+    def on_complete_rows(self, fit: Fit) -> Fit:
+        """The fit on those of its rows that every model in the scope can use."""
+        new = [node for label, node in self.upper.variables.items() if label not in fit.encoding.spec.nodes]
+        if self.direction == "backward" or not new:
+            return fit
+        rows = same_rows(fit, fit.schema.terms, self.variables, new).size
+        if rows == fit.sample.size:
+            return fit
+        warn(f"The scope has missing values, so every model uses the {rows} of {fit.sample.size} complete rows.")
+        return fit_other_terms(fit, fit.schema.terms, self.variables, new)
+
+    def best_move(self, fit: Fit) -> _Move | None:
+        """The move that lowers the AIC most, if any does."""
+        terms = fit.schema.terms.terms
+        drops = [] if self.direction == "forward" else droppable(terms, self.lower.terms)
+        adds = [] if self.direction == "backward" else addable(terms, self.upper.terms)
+        if not (drops or adds):
+            return None
+        moves = [None, *(_Move("-", term) for term in drops), *(_Move("+", term) for term in adds)]
+        table = deletions(fit, drops, self.criterion)
+        wholly_aliased = np.flatnonzero(table["Df"] == 0)
+        if len(wholly_aliased):
+            return moves[wholly_aliased[-1]]
+        if adds:
+            added = additions(fit, self.upper, adds, self.variables, self.criterion)
+            table = {header: np.append(column, added[header][1:]) for header, column in table.items()}
+        criteria = table["Cp" if "Cp" in table else "AIC"]
+        order = np.argsort(np.round(criteria - criteria[0], TIE_DECIMALS), kind="stable")
+        order = order[table["Df"][order] != 0]
+        if self.trace:
+            labels = [str(move or "<none>") for move in moves]
+            print(for_console(anova_table(pd.DataFrame(table, labels).iloc[order])))
+        return moves[order[0]]
+
+    def moved(self, fit: Fit, move: _Move) -> Fit:
+        """The direct fit after a move."""
+        own = fit.schema.terms
+        terms = [term for term in own.terms if term != move.term] if move.sign == "-" else [*own.terms, move.term]
+        in_order_of_degree = expand(own.text(terms, self.upper.variables)).text()
+        return fit_other_terms(fit, expand(in_order_of_degree), self.variables)
+
+
+def _bounds(fit: Fit, scope: TermScope | Mapping[str, TermScope] | None) -> tuple[Terms, Terms]:
     """The smallest and the largest model."""
     given = scope if isinstance(scope, Mapping) else {"upper": "~ ." if scope is None else scope}
     if not set(given) <= {"lower", "upper"}:
         raise GlmpyError('scope must be a formula, or a dict such as {"lower": "~ x", "upper": "~ .^2"}.')
-    lower, upper = scope_terms(fit, given.get("lower", "~ 1")), scope_terms(fit, given.get("upper", "~ 1"))
-    own = set(map(frozenset, fit.schema.terms.terms))
-    if absent := [":".join(term) for term in lower.terms if frozenset(term) not in own]:
+    checked = {side: kind_of(TermScope)(own, f"scope's {side}") for side, own in given.items()}
+    lower, upper = (scope_terms(fit, checked.get(side, "~ 1")) for side in ("lower", "upper"))
+    own_terms = set(map(frozenset, fit.schema.terms.terms))
+    absent = [":".join(term) for term in lower.terms if frozenset(term) not in own_terms]
+    if absent:
         raise GlmpyError(f"The lower scope has {listing(absent)}, which the model lacks. Start from a model with it.")
     return lower, upper
 
 
-def _announce(title: str, fit: Fit, aic: float) -> None:
-    print(f"{title}  AIC={format_number(round_to([aic], 2)[0])}\n{wrap_code(fit.formula)}\n")
+def _path_table(rows: list[tuple[str, float, float, float]]) -> pd.DataFrame:
+    path = pd.DataFrame(rows, columns=["Step", "Resid. Df", "Resid. Dev", "AIC"])
+    path.insert(1, "Df", path["Resid. Df"].diff())
+    path.insert(2, "Deviance", path["Resid. Dev"].diff().abs())
+    return path
 
 
+@public()
 def step(
     fit: F,
-    scope: Any = None,
-    scale: float = 0,
-    direction: str | None = None,
-    trace: int = 1,
-    steps: int = 1000,
-    k: float = 2,
+    scope: TermScope | Mapping[str, TermScope] | None = None,
+    scale: NonNegative = 0,
+    direction: Direction | None = None,
+    trace: bool | CountFromZero = 1,
+    steps: CountFromZero = 1000,
+    k: NonNegative = 2,
     *,
-    test: str = "none",
-    data: Any = None,
-    env: Mapping[str, Any] | None = None,
+    test: TermTest = "none",
+    data: TableLike | None = None,
+    env: Variables | None = None,
 ) -> F:
     """Choose a model by AIC, one term at a time. ``stepAIC`` is the same function.
 
@@ -83,60 +162,30 @@ def step(
     >>> best.formula, best.path["Step"].tolist()[:3]
     ('mpg ~ wt + qsec + am', ['', '- cyl', '- vs'])
     """
-    check_classical(fit, "step")
-    check_criterion(scale, k)
-    way = choose(direction or ("backward" if scope is None else "both"), ("both", "backward", "forward"), "direction")
-    (lower, upper), test = _bounds(fit, scope), choose_test(test)
-    variables = scope_again(fit, caller_variables(env), data)
-    if way != "backward" and (new := [n for key, n in upper.variables.items() if key not in fit.encoding.spec.nodes]):
-        rows = same_rows(fit, fit.schema.terms, variables, new).encoding.size
-        if rows != fit.encoding.size:
-            warn(f"The scope has missing values, so every model uses the {rows} of {fit.encoding.size} complete rows.")
-            fit = refit(fit, fit.schema.terms, variables, new)
-    aic = extractAIC(fit, scale, k)[1]
-    if not np.isfinite(aic):
-        cause = "it fits perfectly" if aic < 0 else f"the {fit.family.name} family gives these data no likelihood"
+    current = unwrap(fit, "step", *CLASSICAL)
+    direction = direction or ("backward" if scope is None else "both")
+    variables = scope_again(current, caller_variables(env), data)
+    search = _Search(*_bounds(current, scope), direction, Criterion.of(test, scale, k), variables, bool(trace))
+    current = search.on_complete_rows(current)
+    aic = search.aic(current)
+    if not math.isfinite(aic):
+        cause = "it fits perfectly" if aic < 0 else "its family gives these data no likelihood"
         raise GlmpyError(f"step needs a finite AIC, but {cause}. Use drop1 with an F test.")
-    path = [("", fit.df_residual, fit.deviance, aic)]
-    if trace:
-        _announce("Start:", fit, aic)
+    path = [("", current.df_residual, current.deviance, aic)]
+    search.announce("Start:", current)
     with progress("Stepping") as advance:
-        for _ in range(count(steps, "steps", least=0)):
-            terms = fit.schema.terms
-            drops = droppable(terms.terms, lower.terms) if way != "forward" else []
-            adds = addable(terms.terms, upper.terms) if way != "backward" else []
-            if not drops and not adds:
+        for _ in range(steps):
+            move = search.best_move(current)
+            if move is None:
                 break
-            moves = [(sign, term) for sign, group in (("-", drops), ("+", adds)) for term in group]
-            table = deletions(fit, drops, test, scale, k)
-            if len(idle := np.flatnonzero(table["Df"] == 0)):
-                best = idle[-1]  # a term with only aliased columns goes at once
-            else:
-                if adds:
-                    more = additions(fit, upper, adds, variables, test, scale, k)
-                    table = {key: np.append(column, more[key][1:]) for key, column in table.items()}
-                # Equal models differ by rounding, which must not reorder them.
-                order = np.argsort(np.round(table["Cp" if "Cp" in table else "AIC"] - aic, 9), kind="stable")
-                best = (order := order[table["Df"][order] != 0])[0]
-                if trace:
-                    labels = ["<none>", *(f"{sign} {':'.join(term)}" for sign, term in moves)]
-                    print("\n".join(anova_table(pd.DataFrame(table, labels).iloc[order])))
-            if not best:
+            current = search.moved(current, move)
+            aic_before, aic = aic, search.aic(current)
+            path.append((str(move), current.df_residual, current.deviance, aic))
+            search.announce("\nStep:", current)
+            if aic >= aic_before + AIC_RISE:  # the table held the dispersion fixed, and the refit did not
                 break
-            sign, term = moves[best - 1]
-            chosen = [other for other in terms.terms if other != term] if sign == "-" else [*terms.terms, term]
-            after = refit(fit, expand(expand(terms.text(chosen, upper.variables)).text()), variables)
-            fit, before, aic = after, aic, extractAIC(after, scale, k)[1]
-            path.append((f"{sign} {':'.join(term)}", fit.df_residual, fit.deviance, aic))
-            if trace:
-                _announce("\nStep:", fit, aic)
-            if aic >= before + 1e-7:  # the table held the dispersion fixed, and the refit did not: R stops here
-                break
-            advance()
-    taken = pd.DataFrame(path, columns=["Step", "Resid. Df", "Resid. Dev", "AIC"])
-    taken.insert(1, "Df", taken["Resid. Df"].diff())
-    taken.insert(2, "Deviance", taken["Resid. Dev"].diff().abs())
-    return replace(fit, path=taken)
+            advance(1)
+    return type(fit)(current, _path_table(path))
 
 
 stepAIC = step

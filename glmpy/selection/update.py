@@ -1,30 +1,28 @@
 """A fit's call again, with changes."""
 
 from collections import ChainMap
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
-from glmpy.design.frame import ROW_ARGUMENTS
-from glmpy.errors import GlmpyError, listing, suggest
-from glmpy.families.catalog import as_family, negative_binomial
-from glmpy.fitting import F, checked, fit_call, scope_again, with_terms
-from glmpy.formula.callers import caller_variables
-from glmpy.formula.callers import name_of as name_in
+from glmpy.arguments import TableLike, Variables
+from glmpy.fit.fitted import F, unwrap
+from glmpy.fit.fitting import fit_call, scope_again
+from glmpy.fit.row_arguments import PER_ROW
+from glmpy.formula.callers import caller_variables, name_of
+from glmpy.formula.formulas import Formula, as_formula
 from glmpy.formula.scope import Scope
 from glmpy.formula.tables import Table
 from glmpy.formula.terms import revise
-
-_SHARED = (*ROW_ARGUMENTS, "na_action", "contrasts")
-_ARGUMENTS = {
-    "lm": _SHARED,
-    "glm_nb": (*_SHARED, "link"),
-    "glm": (*_SHARED, "family", "start", "epsilon", "maxit", "control", "method", "penalty", "prior", "seed"),
-}
+from glmpy.public import public
 
 
+@public(aliases={"formula_": "formula"})
 def update(
-    fit: F, formula: str | None = None, data: Any = None, *, env: Mapping[str, Any] | None = None, **changes: Any
+    fit: F,
+    formula: Formula | None = None,
+    data: TableLike | None = None,
+    *,
+    env: Variables | None = None,
+    **changes: object,
 ) -> F:
     """Fit again with another formula or other arguments. As in R, the rows are chosen anew.
 
@@ -49,28 +47,24 @@ def update(
     >>> update(fit, "log(.) ~ . - hp + qsec").formula
     'log(mpg) ~ wt + qsec'
     """
-    call, variables = fit.call, caller_variables(env)
-    for key in changes.keys() - set(allowed := _ARGUMENTS[call.kind]):
-        raise GlmpyError(f"{call.kind} has no argument '{key}'.{suggest(key, allowed)} It has {listing(allowed, 20)}.")
+    inner, variables = unwrap(fit), caller_variables(env)
+    call, sample = inner.call, inner.sample
     if formula is not None:
-        call = with_terms(call, revise(fit.schema.terms, formula))
-    elif data is None and fit.table is None and fit.sample.columns:
-        call = replace(call, formula=fit.schema.terms.text())  # a pickle has only the variables of its terms
-    if "family" in changes:
-        call = replace(call, family=as_family(changes.pop("family")))
-    if "link" in changes:
-        call = replace(call, family=negative_binomial(1, changes.pop("link")))
-    options = {key: value for key, value in call.options.items() if key not in changes}
-    if changes.get("penalty") or changes.get("prior"):
-        options = {key: value for key, value in options.items() if key not in ("penalty", "prior")}
-    call = replace(call, options=options | checked(changes))
-    arrays = {f"({key})" for key in ROW_ARGUMENTS if key in changes or data is not None}
-    captured = {key: value for key, value in fit.sample.captured.items() if key not in arrays}
+        call = call.with_terms(revise(inner.schema.terms, as_formula(formula)))
+    elif data is None and inner.table is None and sample.columns:
+        call = replace(call, formula=inner.schema.terms.text())  # a pickle has only the variables of its terms
+    before, call = call.rows, call.updated(changes)
+
+    # Arrays that were given as arguments are matched to the rows again if either has changed.
+    stale = {
+        f"({name})" for name in PER_ROW if data is not None or getattr(call.rows, name) is not getattr(before, name)
+    }
+    captured = {key: value for key, value in sample.captured.items() if key not in stale}
     if data is None:
-        scope = scope_again(fit, variables)
+        scope = scope_again(inner, variables)
         scope.kept = captured
     else:
-        outside = {key: value for key, value in captured.items() if key not in fit.sample.columns}
+        outside = {key: value for key, value in captured.items() if key not in sample.columns}
         scope = Scope(Table.snapshot(data), ChainMap(outside, variables))  # type: ignore[arg-type]
-        call = replace(call, data_name=name_in(data, variables))
-    return fit_call(type(fit), call, scope)
+        call = replace(call, data_name=name_of(data, variables))
+    return type(fit)(fit_call(call, scope))

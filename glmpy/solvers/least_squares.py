@@ -1,85 +1,110 @@
-"""The Gaussian identity case: one solve and one refinement, in double-double where digits are at risk."""
+"""Linear least squares: one solve and its iterative refinement, in double-double where digits are at risk."""
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from glmpy.arrays import Array
+from glmpy.arrays import Floats
 from glmpy.engine.rows import Block
-from glmpy.engine.triangle import CHOLESKY_LIMIT
-from glmpy.solvers.passes import factorise, needed, visit
-from glmpy.solvers.problem import Point, Problem, Solution
+from glmpy.engine.triangle import CHOLESKY_LIMIT, Triangle, require_finite
+from glmpy.solvers.double_double import Exact, exact_product, exact_sum
+from glmpy.solvers.loop import R_DEVIANCE_FLOOR
+from glmpy.solvers.passes import evaluate_at, factorise
+from glmpy.solvers.problem import R_EPSILON, Iteration, Point, Problem, Solution
 
-SMALL = 50_000  # values in a design for which the last digits cost too little to forgo
+SMALL_DESIGN = 50_000  # values, for which the last digits cost too little to forgo
+SMALL_CHOLESKY_LIMIT = 30  # on the condition number, which leaves 13 digits in a small design's covariance
+SMALL_EXACT_FROM = 300  # the condition number from which a small design is refined in double-double
+LARGE_EXACT_FROM = 1e9  # the same for a large one, where that costs more than R's whole fit
+MOST_REFINEMENTS = 6
+EXACT_TEMPORARIES = 64  # arrays as large as the design that double-double arithmetic goes through
 
-
-def _halves(x: Array) -> tuple[Array, Array]:
-    spread = x * (2.0**27 + 1)
-    high = spread - (spread - x)
-    return high, x - high
-
-
-def _product(a: Array, b: Array) -> tuple[Array, Array]:
-    """a * b and its rounding error, exactly (Dekker)."""
-    (a1, a2), (b1, b2), rounded = _halves(a), _halves(b), a * b
-    return rounded, ((a1 * b1 - rounded) + a1 * b2 + a2 * b1) + a2 * b2
-
-
-def _sum(high: Array, low: Array, axis: int) -> tuple[Array, Array]:
-    """The sum of high + low as two doubles. Rounded to a coarse enough grid, numbers add exactly."""
-    bound = np.abs(high).max(axis=axis, keepdims=True, initial=0) * (2 * high.shape[axis] + 2)
-    grid = np.ldexp(1.0, np.frexp(bound)[1])
-    coarse = (high + grid) - grid
-    exact, rest = coarse.sum(axis=axis), ((high - coarse) + low).sum(axis=axis)
-    total = exact + rest
-    carried = total - exact
-    return total, (exact - (total - carried)) + (rest - carried)
+NEGLIGIBLE_GAIN = 1e-6  # of the deviance: the next correction would be lost in rounding
+NEGLIGIBLE_CORRECTION = 1e-9  # of each coefficient: the next one would be beyond a double's digits
+# These are shares of the response's own sum of squares.
+NEARLY_PERFECT = 1e-10  # a deviance below this has lost most of its digits to the rounding of the residuals
+DOUBLE_NOISE = 1e-28  # the gain that rounding alone promises
+EXACT_NOISE = 1e-60  # the same in double-double
 
 
-def _exact_score(coef: Array, block: Block) -> tuple[float, list[Array]]:
-    """The deviance, and pieces whose sum is X'Wr, from residuals in double-double."""
+class _Refinement(NamedTuple):
+    """One correction of the coefficients, by the regression of their residuals."""
+
+    before: Floats
+    step: Floats
+    deviance: float  # before the step
+    gain: float
+
+    @property
+    def coef(self) -> Floats:
+        return self.before + self.step
+
+    def is_last(self, total_squares: float, is_exact: bool) -> bool:
+        if is_exact:
+            is_large = (np.abs(self.step) > NEGLIGIBLE_CORRECTION * np.abs(self.coef)).any()
+            if is_large and self.gain > EXACT_NOISE * total_squares:
+                return False
+        elif self.gain <= DOUBLE_NOISE * total_squares:
+            return True
+        changed_nothing = (self.before == self.coef).all()
+        return bool(self.gain <= NEGLIGIBLE_GAIN * self.deviance or changed_nothing)
+
+
+def _exact_score(coef: Floats, block: Block) -> tuple[float, list[Floats]]:
+    """The deviance, and vectors whose sum is X'Wr, from residuals in double-double."""
     targets = [block.y] if block.offset is None else [block.y, -block.offset]
-    factors = np.concatenate([-coef, np.ones(len(targets))])[:, None]
-    deviance, pieces = 0.0, list[Array]()
-    for run, piece in block.X.packed().pieces(64 * len(factors)):
+    multipliers = np.concatenate([-coef, np.ones(len(targets))])[:, None]
+    deviance, parts = 0.0, list[Floats]()
+    for run, piece in block.design.pieces(EXACT_TEMPORARIES * len(multipliers)):
         X = piece.dense()
-        high, low = _sum(*_product(np.vstack([X, *(t[run] for t in targets)]), factors), axis=0)
-        residual = high
+        columns = np.vstack([X, *(target[run] for target in targets)])
+        residual = weighted = exact_sum(exact_product(columns, multipliers), axis=0)
         if block.w is not None:
-            high, error = _product(high, block.w[run])
-            low = low * block.w[run] + error
-        deviance += float(high @ residual)
-        products, errors = _product(X, high)
-        pieces += _sum(products, errors + X * low, axis=1)
-    total = np.array(pieces)
-    return deviance, list(_sum(total, np.zeros(1), axis=0))
+            product = exact_product(residual.high, block.w[run])
+            weighted = Exact(product.high, product.low + residual.low * block.w[run])
+        deviance += float(weighted.high @ residual.high)
+        products = exact_product(X, weighted.high)
+        parts += exact_sum(Exact(products.high, products.low + X * weighted.low), axis=1)
+    return deviance, list(exact_sum(Exact(np.array(parts), np.zeros(1)), axis=0))
+
+
+def _refine(problem: Problem, triangle: Triangle, coef: Floats, is_exact: bool) -> _Refinement:
+    if is_exact:
+        deviance, parts = problem.rows.reduce(partial(_exact_score, coef))
+        score = np.array([math.fsum(column) for column in zip(*parts)])
+    else:
+        state = evaluate_at(problem, Point(coef), with_gram=False)
+        deviance, score = state.deviance, state.score
+    step = triangle.solve(score)
+    return _Refinement(coef, step, deviance, float(step @ score))
+
+
+def _iterations_in_r(problem: Problem, deviance: float) -> int:
+    """R's glm counts the pass that confirms the solution, unless its start, the response itself, was as good."""
+    start_was_as_good = deviance / (deviance + R_DEVIANCE_FLOOR) < (problem.epsilon or R_EPSILON)
+    return 1 if start_was_as_good or problem.maxit == 1 else 2
 
 
 def least_squares(problem: Problem) -> Solution:
-    """Solve, then correct the coefficients by the regression of their residuals."""
-    small = problem.size * problem.width <= SMALL
-    first = visit(problem, Point(np.zeros(problem.width)))
-    triangle = needed(factorise(problem, first, limit=30 if small else CHOLESKY_LIMIT))
-    coef = triangle.solve(first.score)
-    exact = triangle.condition > (300 if small else 1e9)
-    for _ in range(6):
-        if exact:
-            deviance, pieces = problem.rows.reduce(partial(_exact_score, coef))
-            score = np.array([math.fsum(column) for column in zip(*pieces)])
-        else:
-            _, deviance, _, score, *_ = visit(problem, Point(coef), system=False)
-        step = triangle.solve(score)
-        gain, before, coef = float(step @ score), coef, coef + step
-        if small and not exact and deviance < 1e-10 * first.deviance:
-            exact = True  # a nearly perfect fit, whose residuals are lost to rounding
-        elif exact and (np.abs(step) > 1e-9 * np.abs(coef)).any() and (gain > 1e-60 * first.deviance):
-            continue
-        elif gain <= 1e-6 * deviance or (before == coef).all() or (not exact and gain <= 1e-28 * first.deviance):
+    """Solve the normal equations, then refine the solution until no digit changes."""
+    is_small = problem.size * problem.width <= SMALL_DESIGN
+    origin = evaluate_at(problem, Point(np.zeros(problem.width)))
+    total_squares = origin.deviance
+    limit = SMALL_CHOLESKY_LIMIT if is_small else CHOLESKY_LIMIT
+    triangle = require_finite(factorise(problem, origin, cholesky_limit=limit))
+    coef = triangle.solve(origin.score)
+    is_exact = triangle.condition > (SMALL_EXACT_FROM if is_small else LARGE_EXACT_FROM)
+    for _ in range(MOST_REFINEMENTS):
+        refinement = _refine(problem, triangle, coef, is_exact)
+        coef = refinement.coef
+        if is_small and not is_exact and refinement.deviance < NEARLY_PERFECT * total_squares:
+            is_exact = True
+        elif refinement.is_last(total_squares, is_exact):
             break
-    deviance = max(deviance - gain, 0.0)
-    needed(triangle if math.isfinite(deviance) else None)
-    # R counts the pass that confirms the solution, unless its start was as good.
-    iterations = 1 if deviance / (deviance + 0.1) < (problem.epsilon or 1e-8) or problem.maxit == 1 else 2
-    history = [(i + 1, deviance / 2, coef) for i in range(iterations)]
+    deviance = max(refinement.deviance - refinement.gain, 0.0)
+    require_finite(triangle if math.isfinite(deviance) else None)
+    iterations = _iterations_in_r(problem, deviance)
+    history = [Iteration(number + 1, deviance / 2, coef) for number in range(iterations)]
     return Solution(coef, deviance, triangle, Point(coef), iterations, True, history)

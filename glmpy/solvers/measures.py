@@ -1,90 +1,112 @@
-"""Totals over the rows that describe a solution."""
+"""Residuals, and the totals over the rows that describe a solution."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from glmpy.arrays import Array
+from glmpy.arrays import Floats
 from glmpy.engine.rows import Block
-from glmpy.families.family import Family
-from glmpy.families.links import LINKS, Power
-from glmpy.families.variances import Terms
+from glmpy.families.family import Family, Observations
+from glmpy.families.links import LINKS
 from glmpy.solvers.irls import irls
-from glmpy.solvers.problem import Point, Problem, Solution, deviance_of, weights_at
+from glmpy.solvers.problem import Point, Problem, Solution, half_deviances, weights_at
 
 
-def working_residuals(family: Family, block: Block, eta: Array) -> Array:
+def response_residuals(family: Family, block: Block, eta: Floats) -> Floats:
+    """y - mu."""
+    return block.y - family.link.inverse(eta)
+
+
+def working_residuals(family: Family, block: Block, eta: Floats) -> Floats:
     """(y - mu) / mu'. Where both have underflowed, their limit."""
-    terms = family.terms(block.y, eta)
-    return np.where(terms.weight > 0, terms.score / terms.weight, np.sign(eta))
+    rows = family.row_loss(block.y, eta)
+    return np.where(rows.weight > 0, rows.score / rows.weight, np.sign(eta))
 
 
-def pearson_residuals(family: Family, block: Block, terms: Terms) -> Array:
-    """(y - mu) over its standard deviation."""
-    falling = isinstance(family.link, Power) and family.link.exponent < 0
-    scaled = np.where(terms.score == 0, 0, terms.score * np.sqrt(block.weighted(1 / terms.weight)))
-    return -scaled if falling else scaled
+def pearson_residuals(family: Family, block: Block, eta: Floats) -> Floats:
+    """y - mu, over its standard deviation."""
+    rows = family.row_loss(block.y, eta)
+    scaled = rows.score * np.sqrt(block.weighted(1 / rows.weight))
+    is_zero = rows.score == 0 if block.w is None else (rows.score == 0) | (block.w == 0)
+    return np.where(is_zero, 0, scaled if family.link.is_rising else -scaled)
 
 
-def _pearson(family: Family, coef: Array, weighted_at: Point, block: Block) -> float:
+def deviance_residuals(family: Family, block: Block, eta: Floats) -> Floats:
+    """The root of each row's deviance, with the sign of y - mu."""
+    if family.is_least_squares:
+        return pearson_residuals(family, block, eta)
+    rows = family.row_loss(block.y, eta)
+    sizes = np.sqrt(2 * block.weighted(np.maximum(half_deviances(block, rows.loss), 0)))
+    signed = np.copysign(sizes, rows.score if family.link.is_rising else -rows.score)
+    return signed if block.w is None else np.where(block.w > 0, signed, 0)
+
+
+def _pearson(family: Family, coef: Floats, weighted_at: Point, block: Block) -> float:
     block = block.packed()
     residuals = working_residuals(family, block, block.predictor(coef))
     return float(np.sum(weights_at(family, weighted_at, block) * residuals**2))
 
 
-def pearson(problem: Problem, solution: Solution) -> float:
-    """Pearson's statistic, with the weights of the last system as in R."""
+def pearson_statistic(problem: Problem, solution: Solution, weighted_at: Point | None = None) -> float:
+    """Pearson's statistic; by default with the weights of the last system, as in R's summary."""
     if problem.family.is_least_squares:
         return solution.deviance
-    return problem.rows.reduce(partial(_pearson, problem.family, solution.coef, solution.weighted_at))
+    point = solution.weighted_at if weighted_at is None else weighted_at
+    return problem.rows.reduce(partial(_pearson, problem.family, solution.coef, point))
 
 
 def effective_df(solution: Solution) -> float:
     """The trace of the hat matrix: the rank, less what a penalty takes away."""
-    rank = len(solution.triangle.kept)
     if solution.ridge is None:
-        return rank
-    return rank - float(solution.ridge.strength @ (solution.triangle.whitener**2).sum(axis=1))
+        return solution.triangle.rank
+    unscaled_variances = (solution.triangle.whitener**2).sum(axis=1)
+    return solution.triangle.rank - float(solution.ridge.strength @ unscaled_variances)
 
 
 def _deviance_at(family: Family, constant: float, block: Block) -> float:
-    eta = np.full(len(block.y), constant)
-    return deviance_of(block, family.terms(block.y, eta if block.offset is None else eta + block.offset).loss)
+    eta = np.full(block.size, constant)
+    if block.offset is not None:
+        eta += block.offset
+    losses = half_deviances(block, family.row_loss(block.y, eta).loss)
+    if np.isnan(losses).any():  # a mean on the edge of its range fits that value alone, and no other
+        mu = family.link.inverse(eta)
+        is_on_edge = np.isfinite(mu) & np.isin(mu, (family.variance.low, family.variance.high))
+        losses = np.where(is_on_edge, np.where(block.y == mu, 0, np.inf), losses)
+    return float(2 * block.total(losses))
 
 
 def null_deviance(problem: Problem, intercept: bool, has_offset: bool) -> float:
     """The deviance with only the intercept, if there is one, and the offset."""
     family = problem.family
     if not intercept:
-        return float(problem.rows.reduce(partial(_deviance_at, family, 0.0)))
-    mean = problem.moments[1]
-    if mean in (family.variance.low, family.variance.high):
+        return problem.rows.reduce(partial(_deviance_at, family, 0.0))
+    if problem.moments.mean in (family.variance.low, family.variance.high):
         return 0.0
     if has_offset:
-        return irls(replace(problem, ridge=None, maxit=None).restrict(np.arange(1))).deviance
-    return float(problem.rows.reduce(partial(_deviance_at, replace(family, link=LINKS["identity"]), mean)))
+        return irls(replace(problem, ridge=None, maxit=None).restricted(np.arange(1))).deviance
+    return problem.rows.reduce(partial(_deviance_at, replace(family, link=LINKS["identity"]), problem.moments.mean))
 
 
-def _most_trials(block: Block) -> int:
-    return int(block.trials is not None and block.trials.max() > 1)
+def _has_totals(block: Block) -> bool:
+    return block.trials is not None and bool(block.trials.max() > 1)
 
 
-def _log_likelihood(family: Family, coef: Array, dispersion: float, totals: bool, block: Block) -> float:
+def _log_likelihood(family: Family, coef: Floats, dispersion: float, has_totals: bool, block: Block) -> float:
     w = block.weights()
-    trials = block.trials if totals and block.trials is not None else w
-    return float(family.log_likelihood(block.y, block.predictor(coef), w, trials, dispersion).sum())
+    trials = block.trials if has_totals and block.trials is not None else w  # as in R, else the weights are trials
+    return float(family.log_density(Observations(block.y, block.predictor(coef), w, trials), dispersion).sum())
 
 
 def log_likelihood(problem: Problem, solution: Solution) -> float:
-    """The log-likelihood, with any dispersion at R's estimate for this purpose: the mean deviance."""
+    """The log-likelihood; NaN for a quasi family."""
     family = problem.family
     if not family.has_likelihood:
-        return np.nan
-    dispersion = 1.0
-    if family.scale_parameters:
-        if solution.deviance <= 0:
-            return np.inf
-        dispersion = solution.deviance / (problem.size if family.name == "gaussian" else problem.moments[0])
-    totals = family.is_binomial and problem.rows.reduce(_most_trials) > 0
-    return problem.rows.reduce(partial(_log_likelihood, family, solution.coef, dispersion, totals))
+        return math.nan
+    total_weight = problem.moments.total_weight if family.scale_parameters else math.nan  # else it spares a pass
+    dispersion = family.likelihood_dispersion(solution.deviance, problem.size, total_weight)
+    if dispersion <= 0:
+        return math.inf
+    has_totals = family.takes_classes and bool(problem.rows.reduce(_has_totals))
+    return problem.rows.reduce(partial(_log_likelihood, family, solution.coef, dispersion, has_totals))

@@ -1,79 +1,102 @@
 """Separation and empty cells: directions in which the likelihood rises for ever.
 
-Rows that are fitted almost perfectly are candidates. A direction that moves each of them towards its
-own response, and moves no other row, proves that no finite optimum exists. The coefficients that the
-other rows leave undetermined are the ones with no finite estimate.
+Rows that are fitted almost perfectly are candidates. A direction that moves each of them towards its own
+response, and moves no other row, proves that no finite optimum exists. The coefficients that the other rows
+leave undetermined are the ones with no finite estimate.
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from glmpy.arrays import Array, Mask
+from glmpy.arrays import Floats, Mask, Positions
 from glmpy.engine.rows import Block
 from glmpy.engine.triangle import cross_product, weighted_triangle
 from glmpy.families.family import Family
 from glmpy.solvers.problem import Problem, Solution
 
-ROUNDS = 30
+MOST_ROUNDS = 30  # each round rules out the candidates that the best direction did not move
+LOSS_PER_GAIN = 100  # a separated row's loss can be removed, so it is at most about what a step promises
+NO_LOSS = 1e-8  # a row with less loss is a candidate, whatever its weight
+LEAST_MOVE = 1e-6  # of a linear predictor: less is rounding in a direction that should not move the row
+LEAST_PART = 1e-7  # of a unit direction: a coefficient with a smaller part in it is not free to run off
+LEFT_BY_SEPARATION = 1e-2  # of the typical deviance: the yardstick of a fit whose own deviance has gone to zero
+STEPS_AHEAD = 20  # Newton's step moves a separated row by about 1, so this many outweigh where the row is now
 
 
 class _Candidates(NamedTuple):
     """Describes the set, so that any block can work out its own share of it."""
 
     family: Family
-    coef: Array
-    threshold: float
-    failed: tuple[Array, ...] = ()  # a row that one of these directions did not move outwards is out
+    coef: Floats
+    most_loss: float
+    failed: tuple[Floats, ...] = ()  # a row that one of these directions did not move outwards is ruled out
 
-    def find(self, block: Block) -> tuple[Mask, Array]:
+    def find(self, block: Block) -> tuple[Mask, Floats]:
         """Which rows are candidates, and the side of the linear predictor on which each response lies."""
-        X, limit = block.X.packed(), self.family.link.link(block.y)
-        loss = self.family.terms(block.y, block.with_matrix(X).predictor(self.coef)).loss
-        chosen, side = (np.isinf(limit) & ((block.weighted(loss) <= self.threshold) | (loss <= 1e-8)), np.sign(limit))
+        limit = self.family.link.link(block.y)
+        side = np.sign(limit)
+        loss = self.family.row_loss(block.y, block.predictor(self.coef)).loss
+        is_candidate = np.isinf(limit) & ((block.weighted(loss) <= self.most_loss) | (loss <= NO_LOSS))
         for direction in self.failed:
-            chosen &= side * X.times(direction) > 1e-6
-        return chosen, side
+            is_candidate &= side * block.design.times(direction) > LEAST_MOVE
+        return is_candidate, side
 
-    def others(self, block: Block) -> Array:
+    def weights_of_others(self, block: Block) -> Floats:
         """Weights that keep only the rows that are not candidates."""
         return 1.0 - self.find(block)[0]
 
-    def tally(self, directions: Array, block: Block) -> Any:
-        """The candidates; how many each direction moves outwards; how many it moves inwards."""
+    def count(self, block: Block) -> int:
+        """How many rows are candidates."""
+        return int(self.find(block.packed())[0].sum())
+
+    def tally(self, directions: Floats, block: Block) -> tuple[int, Positions, Positions]:
+        """The candidates; how many each direction moves outwards; and how many it moves inwards."""
         block = block.packed()
-        chosen, side = self.find(block)
-        moves = (block.X.packed().times(directions) * side)[:, chosen]
-        return chosen.sum(), (moves > 1e-6).sum(axis=1), (moves < -1e-6).sum(axis=1)
+        is_candidate, side = self.find(block)
+        moves = (block.design.times(directions) * side)[:, is_candidate]
+        return int(is_candidate.sum()), (moves > LEAST_MOVE).sum(axis=1), (moves < -LEAST_MOVE).sum(axis=1)
 
 
-def find_separation(problem: Problem, solution: Solution, step: Array, gain: float) -> Array | None:
+class FreeSpace:
+    """The directions in which the rows that are not candidates leave the coefficients undetermined."""
+
+    def __init__(self, null_vectors: Floats, column_norms: Floats) -> None:
+        self.norms = np.where(column_norms > 0, column_norms, 1)
+        self.basis = np.linalg.qr(null_vectors * self.norms[:, None])[0]
+
+    def guesses(self, coef: Floats, step: Floats) -> Floats:
+        """Likely directions of escape: where the iteration has gone, where it is going, and both."""
+        guesses = np.array([coef, STEPS_AHEAD * step, coef + 10 * STEPS_AHEAD * step])
+        return (guesses * self.norms) @ self.basis @ self.basis.T / self.norms
+
+    def signs(self, direction: Floats) -> Positions:
+        """+1 or -1 for each coefficient that is undetermined, as ``direction`` moves it, and 0 for the others."""
+        is_free = np.linalg.norm(self.basis, axis=1) > LEAST_PART
+        return np.where(is_free, np.where(direction < 0, -1, 1), 0)
+
+
+def find_separation(problem: Problem, solution: Solution, step: Floats, gain: float) -> Positions | None:
     """The sign of each coefficient with no finite estimate and 0 for the others, or None if all are finite."""
-    free = solution.triangle.kept
+    is_held = solution.triangle.aliased  # or penalised
     if problem.ridge is not None:
-        free = free[problem.ridge.strength[free] == 0]
-    if not len(free):
+        is_held |= problem.ridge.strength != 0
+    candidates = _Candidates(problem.family, solution.coef, LOSS_PER_GAIN * gain)
+    if is_held.all() or not problem.rows.reduce(candidates.count):
         return None
-    # The deviance of a separated row can be removed, so it is no more than about what a step promises.
-    candidates = _Candidates(problem.family, solution.coef, 100 * gain)
-    held = np.ones(problem.width)
-    held[free] = 0
-    if not problem.rows.reduce(partial(candidates.tally, np.zeros((0, problem.width))))[0]:
-        return None
-    norms = np.sqrt(cross_product(problem.rows).full().diagonal())
-    norms[norms == 0] = 1
-    for _ in range(ROUNDS):
-        rest = weighted_triangle(problem.rows, candidates.others, ridge=held * norms**2 if held.any() else None)
-        if rest is None or rest.null is None:
+    squared_norms = cross_product(problem.rows).full().diagonal()
+    pins = np.where(is_held, np.where(squared_norms > 0, squared_norms, 1.0), 0.0) if is_held.any() else None
+    for _ in range(MOST_ROUNDS):
+        others = weighted_triangle(problem.rows, candidates.weights_of_others, ridge=pins)
+        if others is None or others.null is None:
             return None
-        basis = np.linalg.qr(rest.null * norms[:, None])[0]
-        guesses = np.array([solution.coef, 20 * step, solution.coef + 200 * step]) * norms
-        directions = guesses @ basis @ basis.T / norms
+        space = FreeSpace(others.null, np.sqrt(squared_norms))
+        directions = space.guesses(solution.coef, step)
         total, outwards, inwards = problem.rows.reduce(partial(candidates.tally, directions))
-        best = np.lexsort((-outwards, inwards + total * (outwards == 0)))[0]
+        faults = inwards + total * (outwards == 0)
+        best = np.lexsort((-outwards, faults))[0]
         if outwards[best] == total:
-            loose = np.linalg.norm(basis, axis=1) > 1e-7
-            return np.where(loose, np.where(directions[best] < 0, -1, 1), 0)
+            return space.signs(directions[best])
         candidates = candidates._replace(failed=(*candidates.failed, directions[best]))
     return None

@@ -145,7 +145,7 @@ NUMBERS = [
     ),
     (
         "unname(as.matrix(broom::tidy(fit, exponentiate = inherits(fit, 'glm'))[-1]))",
-        "tidy(fit, exponentiate=fit.call.kind == 'glm').iloc[:, 1:]",
+        "tidy(fit, exponentiate=fit.call.startswith('glm')).iloc[:, 1:]",
     ),
     ("g <- broom::glance(fit); setNames(unlist(g), chartr('.', '_', names(g)))", "glance(fit).iloc[0]"),
     (

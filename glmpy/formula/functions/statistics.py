@@ -1,5 +1,6 @@
 """R's summaries of a column. Each is learnt once, and replayed on new rows."""
 
+import operator
 from typing import Annotated
 
 import numpy as np
@@ -48,13 +49,17 @@ def _of_same_kind(x: Value, result: Floats) -> Value:
     return Time(seconds, seconds, x.unit, x.duration)
 
 
+def _least(first: Floats, second: Floats) -> Floats:
+    return np.minimum(first, second)
+
+
 def sum_and_count(context: Context, x: Floats, key: str = "total") -> tuple[Floats, Floats]:
     """The sum and the count along the last axis, missing values left out."""
 
     def compute() -> Floats:
         return np.array([np.nansum(x, axis=-1), np.sum(~np.isnan(x), axis=-1)])
 
-    total, count = context.learn(key, compute, np.add)
+    total, count = context.learn(key, compute, operator.add)
     return total, count
 
 
@@ -64,12 +69,12 @@ def extent(context: Context, x: Floats) -> tuple[float, float]:
     def compute() -> Floats:  # the greatest is negated, so that both merge by their minimum
         return np.array([np.fmin.reduce(x, None, initial=np.inf), -np.fmax.reduce(x, None, initial=-np.inf)])
 
-    least, negated = context.learn("extent", compute, np.minimum)
+    least, negated = context.learn("extent", compute, _least)
     return float(least), -float(negated)
 
 
 def _average(context: Context, values: Floats, key: str = "sum", lost: int = 0) -> Floats:
-    total, count = context.learn(key, lambda: np.array([values.sum(), len(values)]), np.add)
+    total, count = context.learn(key, lambda: np.array([values.sum(), len(values)]), operator.add)
     return _known(total / (count - lost))
 
 
@@ -111,12 +116,12 @@ def sd(context: Context, x: Floats, na_rm: bool = False) -> Floats:
 def sum_(context: Context, x: Value, *more: Value, na_rm: bool = False) -> Floats:
     if any(size(part) == 1 for part in (x, *more)) and more:
         context.needs_all_rows(_BY_HAND)  # each partition would add the single value again
-    return _known(context.learn("sum", _values(x, *more, na_rm=na_rm).sum, np.add))
+    return _known(context.learn("sum", _values(x, *more, na_rm=na_rm).sum, operator.add))
 
 
 def length(context: Context, x: Value) -> Floats:
     count = x.values.size if isinstance(x, Matrix) else size(x)
-    return np.array([context.learn("length", lambda: count, np.add)], dtype=float)
+    return np.array([context.learn("length", lambda: count, operator.add)], dtype=float)
 
 
 def range_(context: Context, x: Value, *more: Value, na_rm: bool = False) -> Value:
@@ -125,7 +130,7 @@ def range_(context: Context, x: Value, *more: Value, na_rm: bool = False) -> Val
     def compute() -> Floats:
         return np.array([values.min(initial=np.inf), -values.max(initial=-np.inf)])
 
-    return _of_same_kind(x, _known(context.learn("range", compute, np.minimum) * [1, -1]))
+    return _of_same_kind(x, _known(context.learn("range", compute, _least) * [1, -1]))
 
 
 def min_(context: Context, x: Value, *more: Value, na_rm: bool = False) -> Value:

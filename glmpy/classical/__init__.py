@@ -1,0 +1,1 @@
+"""Statistics that need no fit: distributions and R's random numbers."""

@@ -1,0 +1,91 @@
+"""How a model was asked for, kept so that it can be printed and run again."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import pandas as pd
+
+from glmpy.fit.row_arguments import IN_DASK_TABLE, PER_ROW, RowArguments, contrasts_in
+from glmpy.formula.syntax import name_node, parse
+from glmpy.formula.terms import Terms
+from glmpy.printing.layout import wrap_code
+from glmpy.public import Signature
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A model's own arguments: one field for each, with the name and the annotation that its function gives it."""
+
+    function: ClassVar[str]
+    printed_order: ClassVar[tuple[str, ...]] = ("data", "weights", "subset", "offset", "na_action")
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """With some arguments changed."""
+        return replace(self, **changes)
+
+    def for_other_terms(self) -> Self:
+        """Without the arguments that hold only for the present terms."""
+        return self
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def _given(arguments: Settings | RowArguments) -> dict[str, object]:
+    """The arguments that differ from their defaults."""
+    pairs = ((field, getattr(arguments, field.name)) for field in fields(arguments))
+    return {
+        field.name: value
+        for field, value in pairs
+        if value is not None and not (isinstance(value, type(field.default)) and value == field.default)
+    }
+
+
+def _in_r(name: str, value: object) -> str:
+    """An argument's value as R would print it; its name, where the value is too long to print."""
+    if isinstance(value, str):
+        return parse(value).text if name in PER_ROW else f'"{value}"'
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, dict) and all(isinstance(item, str | int | float) for item in value.values()):
+        entries = (f"{name_node(str(key)).text} = {_in_r('', item)}" for key, item in value.items())
+        return f"list({', '.join(entries)})"
+    return name if value is IN_DASK_TABLE or pd.api.types.is_list_like(value) else repr(value)
+
+
+@dataclass(frozen=True)
+class Call(Generic[S]):
+    """A model's function with its arguments, apart from the data."""
+
+    estimator: S
+    formula: str
+    rows: RowArguments
+    data_name: str | None = None
+
+    def __str__(self) -> str:
+        given = _given(self.estimator) | _given(self.rows)
+        texts = {name: _in_r(name, value) for name, value in given.items()}
+        if self.data_name:
+            texts["data"] = self.data_name
+        order = [name for name in dict.fromkeys([*self.estimator.printed_order, *texts]) if name in texts]
+        arguments = [f"formula = {parse(self.formula).text}", *(f"{n.replace('_', '.')} = {texts[n]}" for n in order)]
+        return wrap_code(f"{self.estimator.function.replace('_', '.')}({', '.join(arguments)})")
+
+    def with_terms(self, terms: Terms) -> Self:
+        """With other terms, less the arguments that were for the old ones."""
+        rows = replace(self.rows, contrasts=contrasts_in(self.rows.contrasts or {}, terms) or None)
+        return replace(self, estimator=self.estimator.for_other_terms(), formula=terms.text(), rows=rows)
+
+    def updated(self, changes: Mapping[str, object]) -> Self:
+        """With some arguments changed, which are checked as the model's function would check them."""
+        if not changes:
+            return self
+        shared, own = (inspect.signature(cls).parameters for cls in (RowArguments, type(self.estimator)))
+        signature = Signature(self.estimator.function, [*shared.values(), *own.values()])
+        names = map(signature.parameter, changes)
+        checked: dict[str, Any] = {name: signature.checked(name, value) for name, value in zip(names, changes.values())}
+        rows = replace(self.rows, **{name: value for name, value in checked.items() if name in shared})
+        estimator = self.estimator.updated({name: value for name, value in checked.items() if name in own})
+        return replace(self, estimator=estimator, rows=rows)

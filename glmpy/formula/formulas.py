@@ -1,0 +1,64 @@
+"""What may be given as a formula: R's text, or formulaic's object."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+from glmpy.errors import GlmpyError, describe
+from glmpy.formula.syntax import name_node
+
+if TYPE_CHECKING:
+    import formulaic
+
+
+def _spell(factor: Any) -> str:
+    """A factor's expression. formulaic has taken the backticks off a name, and the braces off Python code."""
+    kind = factor.eval_method.value
+    if kind == "lookup":
+        return name_node(factor.expr).text
+    is_call = factor.expr.endswith(")") and factor.expr.partition("(")[0].replace(".", "_").isidentifier()
+    return factor.expr if kind == "literal" or (is_call and _closes_last(factor.expr)) else f"{{{factor.expr}}}"
+
+
+def _closes_last(call: str) -> bool:
+    """Whether the first bracket of a text stays open until its end."""
+    depth = 0
+    for character in call[call.index("(") : -1]:
+        depth += (character == "(") - (character == ")")
+        if not depth:
+            return False
+    return True
+
+
+def _terms(side: Any) -> list[str]:
+    if not isinstance(side, sys.modules["formulaic"].SimpleFormula):
+        raise GlmpyError("A formulaic.Formula must have one part on each side of ~. Write other formulas as text.")
+    return [":".join(map(_spell, term.factors)) for term in side]
+
+
+def _from_formulaic(formula: Any) -> str:
+    has_response = hasattr(formula, "lhs")
+    terms = _terms(formula.rhs if has_response else formula)
+    right = " + ".join(term for term in terms if term != "1") or "1"
+    if "1" not in terms:
+        right += " - 1"
+    if not has_response:
+        return f"~{right}"
+    responses = _terms(formula.lhs)
+    left = responses[0] if len(responses) == 1 else f"cbind({', '.join(responses)})"
+    return f"{left} ~ {right}"
+
+
+def as_formula(value: object, what: str = "formula") -> str:
+    """A formula as text."""
+    if isinstance(value, str):
+        return value
+    library = sys.modules.get("formulaic")  # it cannot be one of formulaic's unless that has been imported
+    if library is None or not isinstance(value, library.Formula):
+        raise GlmpyError(f'{what} must be a string such as "y ~ x", not {describe(value)}.')
+    return _from_formulaic(value)
+
+
+if TYPE_CHECKING:
+    Formula: TypeAlias = str | formulaic.Formula
+else:
+    Formula = Annotated[object, as_formula]

@@ -1,0 +1,187 @@
+"""Covariances that are robust to dependence within clusters."""
+
+from itertools import combinations
+from typing import Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from glmpy.arguments import TableLike, unchecked
+from glmpy.arrays import Floats, Positions
+from glmpy.design.sample import LocalSample
+from glmpy.engine.rows import Block
+from glmpy.engine.threads import serial_blas
+from glmpy.errors import GlmpyError
+from glmpy.fit.contract import CLASSICAL, Fit
+from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.fitting import scope_again
+from glmpy.formula.callers import caller_variables
+from glmpy.formula.columns import as_value
+from glmpy.formula.conversion import group_codes
+from glmpy.formula.evaluate import Evaluator
+from glmpy.formula.learning import Memory
+from glmpy.formula.tables import Table, by_label, is_table
+from glmpy.formula.terms import expand, with_tilde
+from glmpy.formula.values import Value, size, take
+from glmpy.inference.robust import LEVERAGE_POWERS, by_rows, sandwich, spare_rows
+from glmpy.public import public
+
+FULL_LEVERAGE = 1 - 1e-8  # a cluster with more leverage in some direction is all that the fit knows about it
+LEAST_PART = 1e-6  # of a coefficient's standard error: with more in such a direction, it needs that cluster
+
+Clusters: TypeAlias = Annotated[str | ArrayLike | pd.DataFrame, unchecked]
+
+
+def _given_values(sample: LocalSample, column: Any) -> Value:
+    has_every_row = isinstance(column, pd.Series) and column.index.equals(sample.frame.labels(None))
+    return as_value(column if has_every_row else by_label("cluster", column, sample.labels))
+
+
+def _ways(fit: Fit, sample: LocalSample, cluster: Clusters, data: TableLike | None) -> list[Value]:
+    if isinstance(cluster, str):
+        evaluator = Evaluator(scope_again(fit, caller_variables(), data), Memory())
+        return [evaluator.value(node) for node in expand(with_tilde(cluster)).variables.values()]
+    if not is_table(cluster):
+        return [_given_values(sample, cluster)]
+    table = Table(cluster)
+    return [_given_values(sample, table.raw_column(name)) for name in table.names]
+
+
+def _codes(sample: LocalSample, way: Value) -> Positions:
+    """The cluster of each fitted row."""
+    frame = sample.frame
+    if size(way) not in (frame.size, frame.count):
+        raise GlmpyError(f"cluster has {size(way)} values, but the data has {frame.size} rows. Give one for each.")
+    codes = group_codes(take(way, frame.rows) if size(way) == frame.size else way)
+    if codes.min() < 0:
+        raise GlmpyError("cluster has missing values in fitted rows. Fill them in, or refit without those rows.")
+    return codes
+
+
+def _crossed(ways: tuple[Positions, ...]) -> Positions:
+    """One code for each combination of clusters that occurs."""
+    codes = np.zeros(len(ways[0]), dtype=np.int64)
+    for way in ways:
+        codes = pd.factorize(codes * (int(way.max()) + 1) + way)[0]
+    return codes
+
+
+def _cluster_scores(fit: Fit, sample: LocalSample, codes: Positions) -> Floats:
+    """Each cluster's score: clusters by parameters."""
+    parameters, scores = fit.estimates.parameters, fit.scores()
+    totals = np.zeros((codes.max() + 1, len(parameters)))
+    for stored, block_codes in sample.rows.beside(codes):
+        block = stored.packed()
+        with np.errstate(all="ignore"):
+            row_scores = np.nan_to_num(scores(block))
+        for run, piece in block.design.pieces():
+            present, position = np.unique(block_codes[run], return_inverse=True)
+            columns = piece.dense().T
+            for own_scores, members in zip(row_scores, parameters.members):
+                sums = sparse.csc_array((own_scores[run], position, np.arange(piece.size + 1))) @ columns
+                totals[present[:, None], members] += sums[:, parameters.column[members]]
+    return totals
+
+
+def _with_leverage(fit: Fit, sample: LocalSample, codes: Positions, power: float) -> Floats:
+    """The sandwich with each cluster's score divided by a power of 1 less the cluster's leverage.
+
+    At the power 1 this is the one-step jackknife: Newton's step from the estimate, with the cluster left out.
+    """
+    estimates, information = fit.estimates, fit.information()
+    root, whole = estimates.root, sample.encoding.whole_block(sample.frame)
+    rows = np.arange(whole.size) if sample.frame.rows is None else sample.frame.rows
+    members = np.split(rows[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes))[:-1])
+    pulls = _cluster_scores(fit, sample, codes) @ root
+    unknown = np.zeros(len(root))
+    with serial_blas, np.errstate(all="ignore"):
+        for pull, own in zip(pulls, members):
+            block = whole.take(own).packed()
+            own_information = estimates.parameters.gram(block.design, np.nan_to_num(information(block)))
+            leverages, axes = np.linalg.eigh(root.T @ own_information @ root)
+            is_known = leverages < FULL_LEVERAGE  # the others are such as the cluster's own fixed effect
+            pull[:] = axes[:, is_known] @ (pull @ axes[:, is_known] / (1 - leverages[is_known]) ** power)
+            unknown = np.maximum(unknown, np.linalg.norm(root @ axes[:, ~is_known], axis=1))
+    half = pulls @ root.T
+    half[:, unknown > LEAST_PART * np.linalg.norm(root, axis=1)] = np.nan
+    return half.T @ half
+
+
+def _one_way(fit: Fit, sample: LocalSample, codes: Positions, type: str, cadjust: bool) -> Floats:
+    count = np.count_nonzero(np.bincount(codes, sample.rows.collect(Block.weights)))
+    if count < 2:
+        raise GlmpyError("cluster puts all rows in one cluster. It needs at least two.")
+    adjustment = count / (count - 1) if cadjust else 1.0
+    power = LEVERAGE_POWERS[type]
+    if not power:
+        return adjustment * sandwich(fit.estimates, _cluster_scores(fit, sample, codes))
+    covariance = by_rows(fit, type) if count == sample.size else _with_leverage(fit, sample, codes, power)
+    return adjustment * (count - 1) / count * covariance
+
+
+def _without_negative_variances(covariance: Floats) -> Floats:
+    """Cameron, Gelbach and Miller's (2011) repair: negative eigenvalues become zero."""
+    known = np.ix_(*[~np.isnan(covariance.diagonal())] * 2)
+    variances, axes = np.linalg.eigh(covariance[known])
+    if (variances < 0).any():
+        covariance[known] = axes * np.maximum(variances, 0) @ axes.T
+    return covariance
+
+
+@public(aliases={"x": "fit"})
+def vcovCL(
+    fit: AnyFitted,
+    cluster: Clusters | None = None,
+    type: Literal["HC0", "HC1", "HC2", "HC3", "HC"] | None = None,
+    cadjust: bool = True,
+    *,
+    fix: bool = False,
+    data: TableLike | None = None,
+) -> pd.DataFrame:
+    """A covariance that is robust to dependence within clusters, as sandwich's.
+
+    Parameters
+    ----------
+    fit : Model
+    cluster : str, array, Series or table, optional
+        Such as ``"~ firm"``, or ``"~ firm + year"`` for two ways. By default each row is a cluster.
+    type : {"HC0", "HC1", "HC2", "HC3"}, optional
+        By default HC1 for `lm`, which multiplies by (n - 1) / (n - k), and HC0 otherwise. HC3 is the one-step
+        jackknife that leaves each cluster out, and HC2 goes half as far. Under these two, a coefficient that
+        cannot be estimated without some cluster gets NaN.
+    cadjust : bool
+        Multiply by G / (G - 1), for G clusters.
+    fix : bool
+        Set negative eigenvalues to zero. Clustering in two ways can give them.
+    data : table, optional
+        The fit's table, which a fit that was loaded from a pickle lacks.
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> fit = lm("mpg ~ wt", dataset("mtcars"))
+    >>> np.sqrt(np.diag(vcovCL(fit, "~ cyl"))).round(2).tolist()
+    [3.92, 0.96]
+    """
+    inner = unwrap(fit, "vcovCL", *CLASSICAL)
+    sample, estimates = inner.local("vcovCL"), inner.estimates
+    kind = "HC0" if type == "HC" else type or inner.default_cluster_type
+    if cluster is None:
+        ways: list[Positions] = [np.arange(sample.frame.count)]
+    else:
+        ways = [_codes(sample, way) for way in _ways(inner, sample, cluster, data)]
+    if not ways:
+        raise GlmpyError('cluster names no variable. Give one, as in "~ firm".')
+    covariance: Floats = np.zeros((len(estimates.names),) * 2)
+    for order in range(1, len(ways) + 1):  # inclusion and exclusion over the ways
+        for chosen in combinations(ways, order):
+            covariance -= (-1) ** order * _one_way(inner, sample, _crossed(chosen), kind, cadjust)
+    if kind == "HC1":
+        covariance *= (sample.size - 1) / spare_rows(inner)
+    covariance = estimates.masked(covariance)
+    return estimates.without_aliased(_without_negative_variances(covariance) if fix else covariance)

@@ -1,0 +1,1 @@
+"""The models, one to a module. Each implements the contract of `glmpy.fit.contract`."""

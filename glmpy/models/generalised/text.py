@@ -1,0 +1,78 @@
+"""R's printed text for a glm and for its summary, with the pieces that a linear model's text shares."""
+
+import numpy as np
+import pandas as pd
+
+from glmpy.fit.contract import Fit, SummaryParts
+from glmpy.printing.layout import named_vector
+from glmpy.printing.numbers import format_number, format_numbers, signif
+from glmpy.printing.tables import coefficient_table
+
+DIGITS = 4  # R's default for fits and summaries
+
+
+def rounded(value: float, digits: int, missing: str = "NA") -> str:
+    """A number to so many significant digits."""
+    return format_number(signif(value, digits), missing=missing)
+
+
+def _df(df: float) -> str:
+    return str(df) if isinstance(df, int) else format_number(df, DIGITS)
+
+
+def omitted_lines(fit: Fit) -> list[str]:
+    """How many rows had missing values, if any did."""
+    rows = fit.encoding.counts.omitted
+    return [f"  ({rows} observation{'s' * (rows > 1)} deleted due to missingness)"] if rows else []
+
+
+def estimate_lines(fit: Fit) -> list[str]:
+    """The coefficients under their names."""
+    if not fit.schema.width:
+        return ["No coefficients", ""]
+    cells = format_numbers(fit.estimates.reported.tolist(), DIGITS)
+    return ["Coefficients:", *named_vector(fit.schema.names, cells, 2), ""]
+
+
+def coefficient_lines(fit: Fit, parts: SummaryParts) -> list[str]:
+    """The table of coefficients, in which the aliased ones get a row of NA."""
+    if not fit.schema.width:
+        return ["No Coefficients"]
+    aliased = fit.estimates.aliased
+    values = np.full((len(aliased), parts.tests.shape[1]), np.nan)
+    values[~aliased] = parts.tests.to_numpy()
+    table = pd.DataFrame(values, fit.estimates.names, parts.tests.columns)
+    undefined = f" ({aliased.sum()} not defined because of singularities)" if aliased.any() else ""
+    return ["Coefficients:" + undefined, *coefficient_table(table, parts.digits or DIGITS)]
+
+
+def glm_lines(fit: Fit) -> list[str]:
+    """What ``print`` shows of a glm."""
+    return [
+        *["", f"Call:  {fit.call}", ""],
+        *estimate_lines(fit),
+        *([] if fit.schema.width else [""]),
+        f"Degrees of Freedom: {fit.df_null} Total (i.e. Null);  {_df(fit.df_residual)} Residual",
+        *omitted_lines(fit),
+        f"Null Deviance:\t    {rounded(fit.null_deviance, DIGITS, 'NaN')} ",
+        f"Residual Deviance: {rounded(fit.deviance, DIGITS)} \tAIC: {rounded(fit.criterion(2), DIGITS)}",
+    ]
+
+
+def glm_summary_lines(fit: Fit, parts: SummaryParts, family: str) -> list[str]:
+    """A glm's summary, down to its AIC."""
+    digits = parts.digits or DIGITS
+    dispersion = format_number(parts.dispersion, missing="NaN")
+    deviances = format_numbers([fit.null_deviance, fit.deviance], max(5, digits + 1), "NaN")
+    dfs = [_df(fit.df_null), _df(fit.df_residual)]
+    width = max(map(len, dfs))
+    return [
+        *["", "Call:", str(fit.call), ""],
+        *([] if fit.schema.width else [""]),
+        *coefficient_lines(fit, parts),
+        *["", f"(Dispersion parameter for {family} family taken to be {dispersion})", ""],
+        f"    Null deviance: {deviances[0]}  on {dfs[0]:>{width}}  degrees of freedom",
+        f"Residual deviance: {deviances[1]}  on {dfs[1]:>{width}}  degrees of freedom",
+        *omitted_lines(fit),
+        f"AIC: {format_number(fit.criterion(2), max(4, digits + 1))}",
+    ]
