@@ -7,6 +7,7 @@ term's cells, since a term's factor columns depend on a row only through its cel
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -136,6 +137,8 @@ def suffixes(label: str, levels: Sequence[str], contrast: Contrast | None) -> li
         names = [*levels[: contrast.base], *levels[contrast.base + 1 :]]
     elif contrast.kind == "SAS":
         names = list(levels)
+    elif contrast.kind == "diff":
+        names = [f"{later}-{earlier}" for earlier, later in pairwise(levels)]
     elif contrast.kind == "poly":
         names = [".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, count + 1))]
     else:

@@ -1,6 +1,7 @@
 """What a formula learns from the data (levels, means, knots), kept so that new rows get the same."""
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
@@ -102,6 +103,11 @@ class Context:
         """Learn a statistic that cannot be put together from parts."""
         self.needs_all_rows(instead)
         return self.learn(what, compute, merge=lambda first, second: first)
+
+    def learnt_state(self, instead: str = AS_COLUMN) -> dict[str, Any]:
+        """The state of one of formulaic's stateful transforms: empty for it to fill, or a copy of what it filled."""
+        state: dict[str, Any] = self.learn_whole("state", dict, instead)
+        return deepcopy(state) if state else state
 
     def needs_all_rows(self, instead: str = AS_COLUMN) -> None:
         """Refuse to work on a partition."""

@@ -20,7 +20,7 @@ _TOKEN = re.compile(
     |(?P<name>(?:{_NAME}:::?)?(?:{_NAME}|_[\w.]*))
     |(?P<quoted>`(?:\\.|[^`\\])+`)
     |(?P<string>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')
-    |(?P<symbol>%[^%\s]*%|\*\*|[<>=!]=|&&?|\|\|?|\[\[|[-+*/^:~<>!()\[\],=$])""",
+    |(?P<symbol>%[^%\s]*%|\*\*|[<>=!]=|&&?|\|\|?|\[\[|[-+*/^:~<>!()\[\]{{}},=$])""",
     re.VERBOSE | re.DOTALL,
 )
 # R's precedence, from the loosest to the tightest. "%" stands for every %operator%.
@@ -209,10 +209,18 @@ class _Parser:
         return Node("null", token) if token == "NULL" else name_node(token)
 
     def bracketed(self, depth: int) -> Node:
-        if self.symbol != "(":
+        """R's round brackets, or formulaic's: ``{x**2}`` is ``I(x^2)``, and ``[a, b]`` is ``c(a, b)``."""
+        opener = self.symbol
+        if opener not in ("(", "{", "["):
             self.fail("expected a name or a number" + (f", not '{self.token}'," if self.token else ""))
         self.advance()
+        if opener == "[":
+            items = self.arguments("]", depth)
+            return _call_node("c", items)._replace(text=f"[{items.text}]")
         inner = self.expression(0, depth + 1)
+        if opener == "{":
+            self.expect("}")
+            return _call_node("I", _Arguments((inner,), ("",)))
         self.expect(")")
         return Node("group", f"({inner.text})", args=(inner,))
 
@@ -237,7 +245,10 @@ class _Parser:
 def _call_node(function: str, arguments: _Arguments) -> Node:
     without_package = function.rpartition(":")[2]
     text = f"{function}({arguments.text})"
-    return Node("call", text, without_package, args=arguments.nodes, keywords=arguments.keywords)
+    nodes = arguments.nodes
+    if function == "Q":  # its string names a variable, which must be found among the expression's names
+        nodes = tuple(node._replace(args=(name_node(node.name),)) if node.kind == "string" else node for node in nodes)
+    return Node("call", text, without_package, args=nodes, keywords=arguments.keywords)
 
 
 @lru_cache(maxsize=512)

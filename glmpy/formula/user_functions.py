@@ -1,6 +1,7 @@
 """Calls from a formula to the caller's own functions."""
 
 import functools
+import inspect
 import pickle
 import sys
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+from formulaic import FactorValues
 
 from glmpy.arrays import Positions
 from glmpy.errors import GlmpyError
@@ -34,9 +36,9 @@ def may_be_called(function: Any) -> bool:
     """Whether a formula may call this: not a builtin, a class, a part of Python, or any kind of eval."""
     if isinstance(function, np.ufunc | UserFunction):
         return True
-    while isinstance(function, functools.partial):
-        function = function.func
-    function = getattr(function, "__wrapped__", function)  # as under lru_cache
+    while isinstance(inspect.unwrap(function), functools.partial):
+        function = inspect.unwrap(function).func
+    function = inspect.unwrap(function)  # as under lru_cache, or formulaic's stateful_transform
     if not callable(function) or isinstance(function, type | BuiltinFunctionType):
         return False
     # A function that was defined in exec has no module, so ask its globals.
@@ -57,12 +59,20 @@ def as_argument(value: Value | None, single: bool) -> object:
     return int(item) if isinstance(item, float) and item.is_integer() else item
 
 
+def _plain(result: object) -> object:
+    """A function's result, out of formulaic's wrapper. Its dicts hold columns, and notes under dunder keys."""
+    result = result.__wrapped__ if isinstance(result, FactorValues) else result
+    if isinstance(result, dict):
+        return {key: column for key, column in result.items() if not str(key).startswith("__")}
+    return result
+
+
 def apply(function: Callable[..., object], arguments: Sequence[object], keywords: Sequence[str]) -> Value:
     """Call a function with R's list of arguments, in which those without a name have the keyword ""."""
     positional = [argument for argument, keyword in zip(arguments, keywords) if not keyword]
     named = {keyword: argument for argument, keyword in zip(arguments, keywords) if keyword}
     try:
-        return value_of(function(*positional, **named))
+        return value_of(_plain(function(*positional, **named)))
     except Exception as error:
         raise GlmpyError(f"your function raised {error!r}.") from error
 
@@ -80,9 +90,12 @@ def call_user_function(user: UserFunction, context: Context, values: Sequence[Va
     # One new row must still arrive as a column, so the fit's rows decide which arguments are single values.
     singles = known.setdefault(("singles", text), [value is not None and size(value) == 1 for value in values])
 
+    is_stateful = getattr(user.function, "__is_stateful_transform__", False)
+
     def run(part: Positions | None = None) -> Value:
+        function = functools.partial(user.function, _state=context.learnt_state()) if is_stateful else user.function
         parts = [take(value, part) if value is not None and size(value) == rows else value for value in values]
-        return apply(user.function, list(map(as_argument, parts, singles)), context.node.keywords)
+        return apply(function, list(map(as_argument, parts, singles)), context.node.keywords)
 
     result = run()
     if context.memory.mode == "all" and rows > 1:

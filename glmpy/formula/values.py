@@ -35,7 +35,7 @@ def check_levels(count: int) -> None:
 class Contrast(NamedTuple):
     """How a factor's levels become columns. Hashable, so that codings can be cached."""
 
-    kind: str  # treatment, SAS, sum, helmert, poly or matrix
+    kind: str  # treatment, SAS, sum, helmert, poly, diff or matrix
     base: int = 0  # the reference level of a treatment contrast
     rows: tuple[tuple[float, ...], ...] = ()  # of a matrix, one for each level
     names: tuple[str, ...] = ()

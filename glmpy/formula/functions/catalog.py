@@ -2,10 +2,21 @@
 
 from collections.abc import Callable
 
-from glmpy.formula.functions import arithmetic, bases, contrasts, factors, groups, rows, statistics, times, vectors
+from glmpy.formula.functions import (
+    arithmetic,
+    bases,
+    contrasts,
+    factors,
+    groups,
+    rows,
+    statistics,
+    times,
+    transforms,
+    vectors,
+)
 from glmpy.formula.values import Value
 
-_MODULES = arithmetic, bases, contrasts, factors, groups, rows, statistics, times, vectors
+_MODULES = arithmetic, bases, contrasts, factors, groups, rows, statistics, times, transforms, vectors
 
 # These always mean R's function: Python code often has other things called scale or log.
 _RESERVED: dict[str, Callable[..., Value]] = {}

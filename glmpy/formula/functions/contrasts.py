@@ -10,13 +10,13 @@ import pandas as pd
 from glmpy.arguments import Count, choose
 from glmpy.arrays import Floats
 from glmpy.errors import GlmpyError
-from glmpy.formula.functions.factors import as_factor, level_position
+from glmpy.formula.functions.factors import as_factor, factor, level_position
 from glmpy.formula.learning import Context
 from glmpy.formula.matching import call_function
 from glmpy.formula.syntax import Node
 from glmpy.formula.values import Contrast, Factor, Matrix, Value, numbers, scalar, size
 
-KINDS = ("treatment", "SAS", "sum", "helmert", "poly")
+KINDS = ("treatment", "SAS", "sum", "helmert", "poly", "diff")
 
 
 def as_contrast(given: Any) -> Contrast:
@@ -24,7 +24,8 @@ def as_contrast(given: Any) -> Contrast:
     if isinstance(given, Contrast):
         return given
     if isinstance(given, str):
-        return Contrast(choose(given.removeprefix("contr.").removeprefix("contr_"), KINDS, "The contrast"))
+        name = given.removeprefix("contr.").removeprefix("contr_")
+        return Contrast("diff" if name == "sdif" else choose(name, KINDS, "The contrast"))  # MASS's name for it
     refusal = GlmpyError('A contrast must be a name such as "contr.sum", or a matrix of numbers.')
     try:
         rows = np.array(given, dtype=float)
@@ -46,6 +47,8 @@ class _Choice(NamedTuple):
 
 
 def _contr_treatment(context: Context, n: Value | None = None, base: Value | None = None) -> _Choice:
+    if isinstance(n, Factor) and size(n) == 1:  # formulaic's first argument is the base
+        n, base = None, n
     return _Choice(Contrast("treatment"), n, base)
 
 
@@ -67,13 +70,15 @@ def _treatment(context: Context, reference: Value | None = None) -> _Choice:
 # These are known only as the second argument of C().
 CONTRAST_CALLS = {f"contr.{kind}": _contr_of_kind(kind) for kind in KINDS}
 CONTRAST_CALLS |= {"contr.treatment": _contr_treatment, "contr.poly": _contr_poly, "Treatment": _treatment}
+CONTRAST_CALLS |= {name: CONTRAST_CALLS[f"contr.{name.lower()}"] for name in ("Sum", "Helmert", "Poly", "Diff")}
+CONTRAST_CALLS["contr.sdif"] = CONTRAST_CALLS["contr.diff"]
 
 
 def _choice(context: Context, node: Node) -> _Choice:
     if node.calls(*CONTRAST_CALLS):
         choice: _Choice = call_function(CONTRAST_CALLS[node.name], Context(context.evaluator, node))
         return choice
-    if node.kind == "name" and node.name.removeprefix("contr.").lower() in map(str.lower, KINDS):
+    if node.kind == "name" and node.name.removeprefix("contr.").lower() in map(str.lower, [*KINDS, "sdif"]):
         return _Choice(as_contrast(node.name))
     value = context.evaluator.evaluate(node)
     if isinstance(value, Factor):
@@ -105,8 +110,22 @@ def C(
     base: Value | None = None,
     *,
     scores: Floats | None = None,
+    levels: Value | None = None,
+    contrasts: Node | None = None,
 ) -> Factor:
-    factor = as_factor(context, object)
+    """``levels`` and ``contrasts`` are formulaic's arguments."""
+    coded = as_factor(context, object) if levels is None else factor(context, object, levels)
+    return _with_contrast(context, coded, contr or contrasts, how_many, base, scores)
+
+
+def _with_contrast(
+    context: Context,
+    factor: Factor,
+    contr: Node | None,
+    how_many: int | None,
+    base: Value | None,
+    scores: Floats | None,
+) -> Factor:
     levels = factor.known_levels
     choice = _Choice(Contrast("poly" if factor.ordered else "treatment")) if contr is None else _choice(context, contr)
     _check_level_count(choice.levels, levels)
@@ -122,7 +141,7 @@ def C(
         contrast.kind != "poly" or not len(set(contrast.scores)) == len(contrast.scores) == len(levels)
     ):
         raise GlmpyError(f"scores is for contr.poly, and needs {len(levels)} different numbers.")
-    from_count = isinstance(choice.levels, np.ndarray) or isinstance(base, np.ndarray) or how_many is not None
+    from_count = isinstance(choice.levels, np.ndarray) or isinstance(base, np.ndarray)
     return replace(factor, contrast=_numbered(contrast, len(levels)) if from_count else contrast)
 
 
