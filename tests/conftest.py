@@ -1,7 +1,9 @@
 import pytest
 
-from glmpy import dataset
+from glmpy import dataset, lm
 from tests.oracle.compare import mixed
+
+NASTY = "<b>50% & up_| $x^{$"
 
 
 @pytest.fixture
@@ -12,3 +14,9 @@ def d():
 @pytest.fixture
 def cars():
     return dataset("mtcars")
+
+
+@pytest.fixture
+def nasty(d):
+    d["h"] = d.h.replace({"u": NASTY, "v": "!"})
+    return lm("y ~ x + h", d.set_axis([f"{NASTY}{i}" for i in d.index]))

@@ -14,4 +14,5 @@ ANSWERS = {answer["r"]: answer for answer in map(json.loads, _LINES)}
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.python)
 def test_case(case):
-    assert_same(run(case.python), ANSWERS[case.r], case.rtol)
+    answer = ANSWERS[case.r]
+    assert_same(run(case.python, "warns" in answer), answer, case.rtol)

@@ -28,11 +28,14 @@ def printed(work):
     return out.getvalue()
 
 
-def run(code):
+def run(code, r_warns=False):
+    """The value of the last step. A warning fails the case, unless R gives one too."""
     scope = {name: getattr(glmpy, name) for name in glmpy.__all__}
     scope |= {"np": np, "pd": pd, "d": mixed().copy(), "printed": printed}
     *steps, last = code.split("; ")
-    with warnings.catch_warnings(action="ignore", category=glmpy.GlmpyWarning):
+    with warnings.catch_warnings(action="error"):
+        if r_warns:
+            warnings.simplefilter("ignore", glmpy.GlmpyWarning)
         exec("\n".join(steps), scope)
         return eval(last, scope)
 

@@ -20,5 +20,10 @@ answer <- function(case) {
 }
 
 cases <- jsonlite::read_json(files[1])
-answers <- lapply(cases, function(case) tryCatch(answer(case), error = function(e) list(error = conditionMessage(e))))
+with_warning <- function(case) {
+  warns <- NULL
+  found <- withCallingHandlers(answer(case), warning = function(w) warns <<- TRUE)
+  c(found, list(warns = warns))
+}
+answers <- lapply(cases, function(case) tryCatch(with_warning(case), error = function(e) list(error = conditionMessage(e))))
 jsonlite::write_json(answers, files[2], auto_unbox = TRUE, null = "null")

@@ -1,7 +1,4 @@
-"""Files as people save them, and the command line."""
-
 import gzip
-import json
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +6,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from glmpy import GlmpyError, GlmpyWarning, dataset, glm, poisson, read_data, summary
-from glmpy.cli import main
+from glmpy import GlmpyError, GlmpyWarning, dataset, read_data
 
 FILES = Path(__file__).parent / "files"
 ROWS = ["who|dose|n|ok|day", "Zoë|0.5|3|TRUE|2024-01-31", "None|1200.25|NA|FALSE|2024-02-01", "Al|-2|7|TRUE|2024-12-25"]
@@ -71,7 +67,7 @@ def test_row_names(read, text):
 
 @pytest.mark.parametrize("name", dataset().index)
 def test_the_plain_files_read_as_the_bundled_tables(name):
-    assert read_data(FILES.parents[1] / "data" / f"{name}.csv").to_csv() == dataset(name).to_csv()
+    assert read_data(FILES.parents[2] / "data" / f"{name}.csv").to_csv() == dataset(name).to_csv()
 
 
 def test_narrow_tables(read):
@@ -138,40 +134,3 @@ def test_r_files():
         assert table.isna().sum().tolist() == [1, 0, 0, 1, 1, 1, 1]
     with pytest.raises(GlmpyError, match="'doses', 'other'"):
         read_data(FILES / "two.rda")
-
-
-def test_the_command_prints_the_summary(capsys):
-    assert main(["am ~ wt + hp", "mtcars", "--family", "binomial"]) == 0
-    data = dataset("mtcars")
-    assert capsys.readouterr().out == f"{summary(glm('am ~ wt + hp', data, 'binomial'))}\n"
-
-
-def test_the_command_has_other_formats(capsys, tmp_path, cars):
-    cars.to_csv(path := tmp_path / "cars.csv", sep=";", decimal=",")
-    args = ["carb ~ wt + I(2 * wt)", str(path), "--family=poisson", "--link=sqrt", "--weights=gear", "--subset=cyl > 4"]
-    want = glm("carb ~ wt", cars, poisson("sqrt"), weights="gear", subset="cyl > 4").coef["wt"]
-    outputs = {}
-    for format in ("json", "csv", "markdown"):
-        assert main([*args, "--format", format]) == 0
-        outputs[format] = capsys.readouterr().out
-    assert [row["estimate"] for row in json.loads(outputs["json"])["coefficients"][1:]] == [pytest.approx(want), None]
-    assert float(outputs["csv"].splitlines()[2].split(",")[1]) == pytest.approx(want)
-    assert r"I(2 \* wt)" in outputs["markdown"]
-
-
-@pytest.mark.parametrize(
-    "args",
-    [
-        [],
-        ["mpg ~ Wt", "mtcars"],
-        ["mpg ~ log(wt", "mtcars"],
-        ["y ~ x", "absent.csv"],
-        ["y ~ x", "."],
-        ["mpg ~ args", "mtcars"],
-        ["mpg ~ wt", "mtcars", "--format=pdf"],
-    ],
-)
-def test_a_mistake_gives_one_line(capsys, args):
-    assert main(args) == 2
-    out, err = capsys.readouterr()
-    assert (out, err.count("\n"), err.startswith("glmpy: error: ")) == ("", 1, True)

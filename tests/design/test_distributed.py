@@ -1,5 +1,3 @@
-"""The same fits on Dask: on its local scheduler, and on a real cluster of two worker processes."""
-
 import pickle
 from itertools import pairwise
 from unittest import mock

@@ -1,26 +1,12 @@
-"""Verbs after the fit, where R has no answer to record or a wrong one."""
-
-import io
-import re
 import tracemalloc
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import pyplot
 from numpy.testing import assert_allclose
 
 import glmpy
-from glmpy import AIC, GlmpyError, GlmpyWarning, add1, anova, confint, drop1, glm, lm, predict, summary, update
-
-NASTY = "<b>50% & up_| $x^{$"
-
-
-@pytest.fixture
-def nasty(d):
-    d["h"] = d.h.replace({"u": NASTY, "v": "!"})
-    return lm("y ~ x + h", d.set_axis([f"{NASTY}{i}" for i in d.index]))
+from glmpy import AIC, GlmpyError, add1, anova, confint, drop1, glm, lm, predict, summary, update
 
 
 def test_refits_keep_weights_offset_subset_and_totals(d):
@@ -37,24 +23,6 @@ def test_rao_with_an_offset_is_the_same_from_either_side(d):
     want = anova(small, full, test="Rao").loc["2", "Rao"]
     found = add1(small, "~ . + l", test="Rao").loc["l", "Rao score"], full.Anova(test="Rao").loc["l", "Rao"]
     assert_allclose(found, want)
-
-
-def test_only_update_regains_rows(d):
-    fit = lm("y ~ x + gap", d)
-    assert update(fit, "~ . - gap").nobs() == 48
-    assert_allclose(drop1(fit).loc["gap", "RSS"], lm("y ~ x", d.dropna()).deviance)
-    with pytest.warns(GlmpyWarning, match="45 of 48"):
-        assert_allclose(add1(lm("y ~ x", d), "~ . + gap")["RSS"], drop1(fit)["RSS"][["gap", "<none>"]])
-
-
-def test_update_changes_any_argument(d):
-    fit = glm("n ~ .", d[["n", "x", "w"]], "poisson", weights="w")
-    assert update(fit, weights=None, family="quasipoisson").se.equals(glm("n ~ x + w", d, "quasipoisson").se)
-    assert update(fit, "sqrt(.) ~ x", data=d[:20], family="gaussian").coef.equals(
-        lm("sqrt(n) ~ x", d[:20], weights="w").coef
-    )
-    with pytest.raises(GlmpyError, match="Did you mean 'weights'"):
-        update(fit, weight="w")
 
 
 def test_fits_of_different_rows_are_not_compared(d):
@@ -120,49 +88,3 @@ def test_diagnostics_of_many_rows_stay_small():
     assert len(fit.plot().axes[0].images) == 1  # a density, not 100,000 markers
     with pytest.raises(GlmpyError, match="hatvalues"):
         fit.hat_matrix()
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.text = set(), ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def test_text_stays_text_in_tables(nasty):
-    tables = {
-        kind: glmpy.regression_table({NASTY: nasty}, format=kind) for kind in ("text", "html", "markdown", "latex")
-    }
-    assert tables["text"].count(NASTY) == 2
-    assert r"h&lt;b&gt;50% &amp; up\_\| \$x^{\$" in tables["markdown"]
-    assert len({len(re.findall(r"(?<!\\)\|", line)) for line in tables["markdown"].splitlines()}) == 1
-    assert r"h\textless{}b\textgreater{}50\% \& up\_\textbar{} \$x\textasciicircum{}\{\$" in tables["latex"]
-    shown = nasty, summary(nasty), nasty.coeftest(), tables["text"]
-    for html in (tables["html"], *(thing._repr_html_() for thing in shown)):
-        assert "b" not in Page(html).tags
-        assert NASTY in Page(html).text
-
-
-def test_text_stays_text_in_plots(nasty):
-    for figure in (nasty.plot(range(1, 7)), nasty.plot_coef(), nasty.plot_fit("h")):
-        figure.savefig(io.BytesIO())  # read as mathematics, this text would raise
-        assert any(NASTY in text.get_text() for text in figure.findobj(pyplot.Text))
-
-
-def test_diagnostic_panels_label_the_extreme_rows(cars):
-    figure, axes = pyplot.subplots(2, 2)
-    assert lm("mpg ~ wt", cars).plot(ax=axes) is figure
-    assert {text.get_text() for text in axes[0, 0].texts} == {"Fiat 128", "Toyota Corolla", "Chrysler Imperial"}
-    assert axes[1, 1].texts[0].get_text() == "Chrysler Imperial"
-
-
-def test_the_fitted_curve_is_the_prediction(d):
-    fit = glm("b ~ poly(x, 2) + z + factor(k)", d, "binomial")
-    grid, curve = fit.plot_fit("x").axes[0].lines[-1].get_data()
-    assert_allclose(curve, predict(fit, {"x": grid, "z": d.z.mean(), "k": d.k.mode()[0]}, "response"))

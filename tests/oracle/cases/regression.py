@@ -1,14 +1,8 @@
-"""Pairs of R and Python that must agree. ``d`` is mixed.csv. After a change, run record.py."""
+"""Linear and generalised linear models, with their verbs."""
 
 import random
-from typing import NamedTuple
 
-
-class Case(NamedTuple):
-    r: str
-    python: str
-    rtol: float = 1e-6
-
+from tests.oracle.cases.case import Case, after, design_cases, seeded, trace
 
 LINEAR = [
     ("lm(y ~ x + z + g, d)", 'lm("y ~ x + z + g", d)'),
@@ -194,47 +188,22 @@ def random_formula(rng, depth=3):
     return rng.choice(["{}", "({})"]).format(form.format(left, right))
 
 
-def design_cases(formulas):
-    for right in formulas:
-        yield Case(
-            f"model.matrix(lm(y ~ {right}, d))[c(1, 3, 4), , drop = FALSE]",
-            f'model_matrix(lm("y ~ {right}", d)).iloc[[0, 2, 3]]',
-        )
-
-
-def _after(models, verbs, text=False, rtol=1e-6):
-    for r_fit, python_fit in models:
-        for r, python in verbs:
-            yield Case(
-                f"fit <- {r_fit}; " + (f"TEXT(print({r}))" if text else r), f"fit = {python_fit}; {python}", rtol
-            )
-
-
-def _seeded(r, python, rtol=1e-6):
-    """The next uniform number shows that both used as much of the stream."""
-    return Case(f"set.seed(7); unname(c({r}, runif(1)))", f"set_seed(7); [*np.ravel({python}), *runif(1)]", rtol)
-
-
-def _trace(r, python):
-    return Case(f"TEXT(invisible({r}))", f"printed(lambda: {python})")
-
-
 _rng = random.Random(1)
 _BOOT = "set.seed(7); b <- boot(d, function(d, i) coef(glm(n ~ x, poisson, d[i, ])), 300)"
 CASES = [
-    *_after(LINEAR + GENERALISED + ODD, TEXTS, text=True),
-    *_after(
+    *after(LINEAR + GENERALISED + ODD, TEXTS, text=True),
+    *after(
         [(f"glm({y} ~ x + h, {f}, d)", f'glm("{y} ~ x + h", d, {f.replace("e.", "e_")})') for y, f in FAMILIES],
         TEXTS[1:],
         text=True,
     ),
-    *_after(LINEAR + GENERALISED, TABLES, text=True),
-    *_after(GENERALISED, GLM_TABLES, text=True),
+    *after(LINEAR + GENERALISED, TABLES, text=True),
+    *after(GENERALISED, GLM_TABLES, text=True),
     # Not with an offset, with which R's add1 gives a wrong statistic.
-    *_after(GENERALISED[:2], [("add1(fit, ~ . + l, test = 'Rao')", "add1(fit, '~ . + l', test='Rao')")], text=True),
-    *_after(LINEAR[1:3] + GENERALISED[1:4], NUMBERS),
-    *_after(GENERALISED, [("confint(fit)", "confint(fit)")], rtol=5e-3),
-    *_after(
+    *after(GENERALISED[:2], [("add1(fit, ~ . + l, test = 'Rao')", "add1(fit, '~ . + l', test='Rao')")], text=True),
+    *after(LINEAR[1:3] + GENERALISED[1:4], NUMBERS),
+    *after(GENERALISED, [("confint(fit)", "confint(fit)")], rtol=5e-3),
+    *after(
         LINEAR,
         [
             (
@@ -251,7 +220,7 @@ CASES = [
         )
         for f in ("poly(x, 3)", "bs(x, df = 5)", "ns(x, df = 4)", "scale(x)")
     ],
-    *_after(
+    *after(
         [("glm.nb(c ~ x + g, d)", 'glm_nb("c ~ x + g", d)')],
         [
             ("drop1(fit, test = 'LRT')", "drop1(fit, test='LRT')"),
@@ -275,55 +244,55 @@ CASES = [
         for f, w, r in (("b ~ x + g", "k", ", confint(f)"), ("I(1 * (x > 3)) ~ x + z", "k^0", ""))
     ],
     Case("c(pROC::auc(d$b, round(d$x)))", "roc(d.b, d.x.round()).auc"),
-    _trace("step(lm(mpg ~ ., mtcars))", "step(lm('mpg ~ .', dataset('mtcars')))"),
-    _trace(
+    trace("step(lm(mpg ~ ., mtcars))", "step(lm('mpg ~ .', dataset('mtcars')))"),
+    trace(
         "step(glm(b ~ 1, binomial, d), ~ (x + z + g + h)^2)", "step(glm('b ~ 1', d, 'binomial'), '~ (x + z + g + h)^2')"
     ),
-    _trace(
+    trace(
         "step(lm(y ~ x, d), list(lower = ~ x, upper = ~ x * g * z + l), direction = 'forward', k = 1)",
         "step(lm('y ~ x', d), {'lower': '~ x', 'upper': '~ x * g * z + l'}, direction='forward', k=1)",
     ),
-    _trace(
+    trace(
         "step(lm(y ~ x + I(2 * x) + z + l + h, d), direction = 'both', test = 'F')",
         "step(lm('y ~ x + I(2 * x) + z + l + h', d), direction='both', test='F')",
     ),
-    _trace(
+    trace(
         "step(glm(y ~ x * h + l + s, Gamma('log'), d, weights = w))",
         "step(glm('y ~ x * h + l + s', d, Gamma('log'), weights='w'))",
     ),
-    _trace("step(lm(y ~ x + z + l + h, d), scale = 1)", "step(lm('y ~ x + z + l + h', d), scale=1)"),
-    _trace("step(glm.nb(c ~ x + z + l, d))", "step(glm_nb('c ~ x + z + l', d))"),
+    trace("step(lm(y ~ x + z + l + h, d), scale = 1)", "step(lm('y ~ x + z + l + h', d), scale=1)"),
+    trace("step(glm.nb(c ~ x + z + l, d))", "step(glm_nb('c ~ x + z + l', d))"),
     Case(
         "unname(as.matrix(step(lm(mpg ~ ., mtcars), trace = 0)$anova[4:6]))",
         "step(lm('mpg ~ .', dataset('mtcars')), trace=0).path.iloc[:, 3:]",
     ),
-    _seeded("runif(4, c(0, 2), 2), rnorm(4, 1:2, c(0, 3))", "[*runif(4, [0, 2], 2), *rnorm(4, [1, 2], [0, 3])]", 1e-11),
-    _seeded(
+    seeded("runif(4, c(0, 2), 2), rnorm(4, 1:2, c(0, 3))", "[*runif(4, [0, 2], 2), *rnorm(4, [1, 2], [0, 3])]", 1e-11),
+    seeded(
         "rbinom(40, c(0, 1, 9, 50), c(0.1, 0.5, 0.9, 0.03, 1)), rbinom(9, 59, 0.5)",
         "[*rbinom(40, [0, 1, 9, 50], [0.1, 0.5, 0.9, 0.03, 1]), *rbinom(9, 59, 0.5)]",
     ),
     *[
-        _seeded(f"tail(sample({n}, {k}), 9) - 1", f"sample({n}, {k})[-9:]", 1e-11)
+        seeded(f"tail(sample({n}, {k}), 9) - 1", f"sample({n}, {k})[-9:]", 1e-11)
         for n, k in ((1, 1), (2, 2), (64, 64), (1000, 999), (70000, 70000), (20000000, 30000), (2**33, 3))
     ],
     *[
-        _seeded(f"tail(sample({n}, 70000, TRUE), 9) - 1", f"sample({n}, 70000, True)[-9:]", 1e-11)
+        seeded(f"tail(sample({n}, 70000, TRUE), 9) - 1", f"sample({n}, 70000, True)[-9:]", 1e-11)
         for n in (1, 6, 32768, 32769, 2**32 + 5)
     ],
     *[
-        _seeded(f"sample({len(p)}, {k}, {str(again).upper()}, c{p}) - 1", f"sample({len(p)}, {k}, {again}, {p})")
+        seeded(f"sample({len(p)}, {k}, {str(again).upper()}, c{p}) - 1", f"sample({len(p)}, {k}, {again}, {p})")
         for p in ((1, 1), (1, 2, 1, 2, 2, 0, 1), (0.2, 0.3, 0.5), (3, 3, 3, 3, 3, 3))
         for k, again in ((20, True), (2, False))
     ],
     *[
-        _seeded(
+        seeded(
             f"cv.glm(d, glm({f}, {family}, d){k})$delta",
             f"cv_glm(d, glm('{f}', d, '{family}'){k.replace(' = ', '=')}).delta",
         )
         for f, family in (("y ~ x + g", "gaussian"), ("b ~ poly(x, 2) + z", "binomial"), ("n ~ ns(x, 3)", "poisson"))
         for k in ("", ", K = 5", ", K = 20")
     ],
-    _seeded("cv.glm(d, glm(y ~ x, data = d, weights = w))$delta", "cv_glm(d, lm('y ~ x', d, weights='w')).delta"),
+    seeded("cv.glm(d, glm(y ~ x, data = d, weights = w))$delta", "cv_glm(d, lm('y ~ x', d, weights='w')).delta"),
     Case(f"{_BOOT}; head(b$t)", "set_seed(7); boot(glm('n ~ x', d, 'poisson'), R=300).t.head(6)"),
     Case(
         "set.seed(7); TEXT(print(boot(d$x, function(x, i) c(mean(x[i]), sd(x[i])), 50)))",
