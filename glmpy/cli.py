@@ -84,6 +84,12 @@ def _records(table: pd.DataFrame) -> list[dict[str, object]]:
     return [{key: plain(value) for key, value in row.items()} for row in table.to_dict("records")]
 
 
+def _cell(value: str | float) -> str:
+    if isinstance(value, str):
+        return value
+    return "NA" if math.isnan(value) else f"{value:.4g}"
+
+
 def _render(fit: Model[Any], about: dict[str, str], format: str) -> str:
     if format == "text":
         return str(fit.summary())
@@ -93,10 +99,7 @@ def _render(fit: Model[Any], about: dict[str, str], format: str) -> str:
     if format == "json":
         results = {"coefficients": _records(table), **_records(fit.glance())[0], "converged": fit.converged}
         return json.dumps({"formula": fit.formula, **about, **results, "notes": notes}, indent=2)
-    rows = [
-        [term, *("NA" if math.isnan(value) else f"{value:.4g}" for value in values)]
-        for term, *values in table.itertuples(index=False)
-    ]
+    rows = [list(map(_cell, row)) for row in table.itertuples(index=False)]
     paragraphs = [markup.escape(f"Note: {note}", "markdown") for note in notes]
     return "\n\n".join([markup.render(list(table.columns), rows, "markdown"), *paragraphs])
 

@@ -2,17 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from glmpy.arrays import Floats, Mask, Positions
-from glmpy.design.frame import ModelFrame
+from glmpy.design.frame import ModelFrame, Specification
 from glmpy.design.variables import Variable
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
+from glmpy.formula.functions.factors import CLASSES
 from glmpy.formula.labels import label
+from glmpy.formula.syntax import Node
 
 
 def first_wrong(
@@ -67,6 +69,16 @@ class Outcome(NamedTuple):
 
 class ResponseRule(ABC):
     """What a model takes for a response."""
+
+    takes_numbers_for_classes: ClassVar[bool] = False
+
+    def adapted(self, spec: Specification) -> Specification:
+        """The specification with its response as this rule reads it."""
+        terms, response = spec.terms, spec.terms.response
+        if not self.takes_numbers_for_classes or response is None or response.calls(CLASSES):
+            return spec
+        node = Node("call", response.text, CLASSES, args=(response,), keywords=("",))
+        return replace(spec, terms=replace(terms, response=node, variables=terms.variables | {node.text: node}))
 
     @abstractmethod
     def check(self, variable: Variable) -> None:

@@ -120,7 +120,8 @@ class Variable:
     def classes(self) -> list[object]:
         """A response's classes, as the data spells them."""
         if self.is_labelled:
-            return [(self.originals or {}).get(level, level) for level in self.levels]
+            values = [(self.originals or {}).get(level, level) for level in self.levels]
+            return [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
         return [False, True] if self.levels else [0, 1]
 
     @classmethod

@@ -390,6 +390,10 @@ class Fit(ABC):
         """One value for each parameter, in the shape that R gives them."""
         return CoefficientSeries(values, self.estimates.names.view(), copy=False)
 
+    def term_labels(self) -> dict[str, list[str]]:
+        """The columns by which `tidy` names each parameter."""
+        return {"term": list(self.estimates.names)}
+
     def coefficient_tests(self) -> pd.DataFrame:
         """The estimates that are not aliased, with their errors, statistics and p-values."""
         return self.estimates.wald_tests(self.estimates.errors(), self.estimates.df)

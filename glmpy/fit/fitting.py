@@ -41,6 +41,7 @@ def terms_of(formula: str, table: Table | None) -> Terms:
 
 def sample_of(spec: Specification, rule: ResponseRule, scope: Scope) -> Sample:
     """Evaluate and encode a model, in memory or on Dask."""
+    spec = rule.adapted(spec)
     if scope.table is None or scope.table.lazy is None:
         return LocalSample.of(spec, rule, scope)
     from glmpy.design.distributed import DaskSample  # here, since Dask is an extra

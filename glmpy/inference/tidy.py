@@ -39,7 +39,7 @@ def tidy(fit: AnyFitted, conf_int: bool = False, conf_level: Level = 0.95, expon
     if exponentiate:
         with np.errstate(over="ignore"):
             columns |= {name: np.exp(columns[name]) for name in columns.keys() & {"estimate", "conf_low", "conf_high"}}
-    return pd.DataFrame({"term": estimates.names, **columns})
+    return pd.DataFrame(unwrap(fit).term_labels() | columns)
 
 
 @public(aliases={"x": "fit"})

@@ -16,7 +16,7 @@ from glmpy.formula.conversion import as_text
 from glmpy.formula.functions.statistics import extent
 from glmpy.formula.labels import MISSING_LEVEL, in_order, label
 from glmpy.formula.learning import Context, union
-from glmpy.formula.values import Factor, Logical, Value, check_levels, common_size, missing, scalar
+from glmpy.formula.values import Factor, Logical, Matrix, Value, check_levels, common_size, missing, numbers, scalar
 
 MAX_LABEL_DIGITS = 12  # R gives up spelling the breaks of cut beyond this
 CUT_MARGIN = 1 / 1000  # of the range, added at both ends so that the extremes fall inside
@@ -220,7 +220,21 @@ def cut(
     return result if labels is None else _relabel(result, labels)
 
 
+def classes(context: Context, x: Value) -> Value:
+    """The response of a model of classes, in which whole numbers are labels. No formula can name this function."""
+    if isinstance(x, Factor | Logical | Matrix):
+        return x
+    fractions = numbers(x)[numbers(x) % 1 > 0]
+    if len(fractions):
+        raise GlmpyError(
+            f"the response must be classes, but has the value {label(fractions[0])}. Use cut() or factor()."
+        )
+    return as_factor(context, x)
+
+
+CLASSES = "(classes)"
 RESERVED = {
+    CLASSES: classes,
     "factor": factor,
     "as.factor": to_factor,
     "droplevels": droplevels,

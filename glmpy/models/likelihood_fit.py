@@ -1,0 +1,85 @@
+"""What the models that Newton's method fits have in common."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from glmpy.arrays import Floats
+from glmpy.design.sample import PerRow
+from glmpy.engine.parameters import Parameters
+from glmpy.engine.rows import Block
+from glmpy.fit.contract import Fit
+from glmpy.fit.estimates import Estimates
+from glmpy.solvers.newton import Likelihood, NewtonSolution
+
+
+def _derivative(field: str, likelihood: Likelihood, parameters: Parameters, values: Floats, block: Block) -> Floats:
+    derivatives = likelihood.derivatives(block.y, parameters.linear_predictors(block, values))
+    weighted: Floats = block.weighted(getattr(derivatives, field))
+    return weighted
+
+
+@dataclass(eq=False, repr=False)
+class LikelihoodFit(Fit):
+    """A fit by maximum likelihood with no dispersion. Its deviance is minus twice its log-likelihood."""
+
+    likelihood: Likelihood
+    parameters: Parameters
+    solution: NewtonSolution
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]:
+        """The parameters' names."""
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        solution = self.solution
+        return Estimates(
+            names=pd.Index(self.names),
+            values=solution.values,
+            parameters=self.parameters,
+            root=solution.root,
+            dispersion=1.0,
+            df=math.inf,
+            aliased=solution.aliased,
+            null=solution.null,
+            runs_off=solution.runs_off,
+            is_finished=solution.converged or bool(np.any(solution.runs_off)),
+            condition=solution.condition,
+        )
+
+    @property
+    def deviance(self) -> float:
+        return self.solution.deviance
+
+    @property
+    def deviance_kind(self) -> Hashable:
+        return type(self)
+
+    @cached_property
+    def null_deviance(self) -> float:
+        return self.refit(self.sample.with_layout(self.schema.layout_of([]))).deviance
+
+    @property
+    def log_likelihood(self) -> float:
+        return -self.deviance / 2
+
+    @property
+    def iterations(self) -> int:
+        return self.solution.iterations
+
+    @property
+    def converged(self) -> bool:
+        return self.solution.converged
+
+    def scores(self) -> PerRow:
+        return partial(_derivative, "score", self.likelihood, self.parameters, self.solution.values)
+
+    def information(self) -> PerRow:
+        return partial(_derivative, "information", self.likelihood, self.parameters, self.solution.values)
