@@ -80,8 +80,9 @@ def _block_meat(estimates: Estimates, scores: PerRow, information: PerRow, power
 def by_rows(fit: Fit, type: str) -> Floats:
     """The sandwich with each row as its own cluster, before any factor for the degrees of freedom."""
     estimates = fit.estimates
-    if estimates.parameters.predictors == 1 or type not in LEVERAGE_POWERS:
+    if type not in LEVERAGE_POWERS:
         fit.require(type, Need.ONE_PREDICTOR)
+    if fit.refusal(Need.ONE_PREDICTOR) is None:
         covariance = _of_one_predictor(fit, type)
     else:
         work = partial(_block_meat, estimates, fit.scores(), fit.information(), LEVERAGE_POWERS[type])
