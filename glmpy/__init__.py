@@ -47,6 +47,7 @@ from glmpy.models.glm import glm
 from glmpy.models.glm_nb import glm_nb
 from glmpy.models.lm import lm
 from glmpy.models.model import Model
+from glmpy.models.multinomial import multinom
 from glmpy.models.ridge_path import cv_ridge
 from glmpy.plots.coefficients import plot_coef
 from glmpy.plots.curves import plot_fit
@@ -105,6 +106,7 @@ __all__ = [
     "logLik",
     "model_frame",
     "model_matrix",
+    "multinom",
     "negative_binomial",
     "nobs",
     "normal_prior",

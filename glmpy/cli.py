@@ -21,6 +21,7 @@ from glmpy.io.files import read_data
 from glmpy.models.glm import glm
 from glmpy.models.lm import lm
 from glmpy.models.model import Model
+from glmpy.models.multinomial import multinom
 from glmpy.printing import markup
 from glmpy.printing.layout import for_console
 
@@ -35,7 +36,7 @@ def _parser() -> _Parser:
     add = parser.add_argument
     add("formula", help='such as "am ~ wt + hp"')
     add("data", help="a text, Excel, Parquet, R, Stata, SPSS or SAS file, or a bundled table such as mtcars")
-    add("--family", help="such as binomial or poisson; without it, a linear model")
+    add("--family", help="such as binomial, poisson or multinomial; without it, a linear model")
     add("--link", help="such as probit or log")
     add("--weights", help="an expression in the columns")
     add("--offset", help="an expression in the columns")
@@ -65,6 +66,10 @@ def _fit(args: argparse.Namespace) -> tuple[Model[Any], dict[str, str]]:
     """The fit, with its family and link by name."""
     data = _read(args)
     options: dict[str, Any] = {"weights": args.weights, "offset": args.offset, "subset": args.subset, "env": {}}
+    if args.family == "multinomial":
+        if args.link not in (None, "logit") or args.method != "irls":
+            raise GlmpyError("--family multinomial takes no --link or --method.")
+        return multinom(args.formula, data, **options), {"family": "multinomial", "link": "logit"}
     if args.family or args.link or args.method != "irls":
         family = as_family(args.family or "gaussian")
         if args.link:

@@ -72,7 +72,8 @@ def _logistic_loss(y: Floats, eta: Floats) -> RowLoss:
 PROPORTION = Support(
     lambda y: (y < 0) | (y > 1),
     "must lie between 0 and 1",
-    "Recode it, as in I({name} == 2) or factor({name}), or use cbind(successes, failures).",
+    "Recode it, as in I({name} == 2) or factor({name}), or use cbind(successes, failures). For more than "
+    "two classes, use multinom().",
 )
 
 

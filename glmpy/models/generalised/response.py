@@ -21,17 +21,19 @@ class FamilyResponse(ResponseRule):
         name, levels = variable.label, variable.levels
         if variable.is_labelled and not self.family.takes_classes:
             words = [level for level in levels if math.isnan(read_number(level))] or levels
-            advice = 'For two classes, use glm() with family="binomial".' if len(levels) == 2 else "Make it numeric."
+            advice = 'For two classes, use glm() with family="binomial".'
+            if len(levels) != 2:
+                advice = "Make it numeric or, for classes, use multinom()."
             raise GlmpyError(f"The response {name} is text or a factor, with values such as {listing(words)}. {advice}")
         if variable.is_labelled and len(levels) != 2:
             raise GlmpyError(
                 f"A binomial response needs two classes, but {name} has {len(levels)} in the fitted rows: "
-                f'{listing(levels)}. Choose the success, as in I({name} == "{levels[-1]}"), or use subset=.'
+                f'{listing(levels)}. Use multinom(), or choose the success, as in I({name} == "{levels[-1]}").'
             )
         if len(variable.names) > 1 + self.family.takes_classes:
             raise GlmpyError(
                 f"The response {name} has {len(variable.names)} columns. Fit one response at a time; "
-                'cbind(successes, failures) needs family="binomial".'
+                'cbind(successes, failures) needs family="binomial", and counts of more classes need multinom().'
             )
 
     def encode(self, response: Response) -> Outcome:
