@@ -101,6 +101,8 @@ def _numeric(value: T, what: str) -> T | Floats:
 
 def check_call(function: Callable[..., object], usage: str, count: int, keywords: Collection[str] = ()) -> None:
     """Refuse a user's function that cannot be called with ``count`` arguments and some keywords."""
+    if isinstance(function, type):
+        raise GlmpyError(f"{function.__name__} is a class. Give a function that can be called as {usage}.")
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):  # some compiled functions do not say what they take

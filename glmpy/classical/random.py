@@ -201,6 +201,8 @@ def _weighted_positions(n: int, size: int, replace: bool, prob: Numbers) -> Posi
 
 def _elements(x: Any, chosen: Positions) -> Any:
     """Some elements, without the labels that would put them back in their places."""
+    if isinstance(x, list | tuple) and any(map(pd.api.types.is_list_like, x)):
+        return [x[i] for i in chosen]
     if not isinstance(x, pd.Series):
         return x[chosen] if isinstance(x, pd.Categorical) else np.asarray(x)[chosen]
     drawn = x.iloc[chosen]

@@ -15,6 +15,8 @@ from glmpy.printing.layout import wrap_code
 from glmpy.printing.tables import AnovaTable, ModelsTable
 from glmpy.tails import chi_squared_p, f_test
 
+SAME_DEVIANCE = 1e-6  # as a share: models of one rank that agree so far are one model, whose row shows no change
+
 
 def falls(values: Floats) -> Floats:
     """How much each value is below the one before it."""
@@ -104,7 +106,8 @@ class AnalysisOfDeviance:
 
     def single_terms(self, models: Submodels, scores: Statistics, test: str, scale: float, k: float) -> Columns:
         fit, rank = self.fit, models.rank
-        deviance = np.where(rank == rank[0], models.deviance[0], models.deviance)  # not merely equal to rounding
+        is_near = np.isclose(models.deviance, models.deviance[0], rtol=SAME_DEVIANCE, atol=0)
+        deviance = np.where((rank == rank[0]) & is_near, models.deviance[0], models.deviance)
         is_smaller = rank < rank[0]
         df = np.abs(rank - rank[0]).astype(float)
         df[0] = np.nan

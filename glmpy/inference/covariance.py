@@ -31,7 +31,10 @@ def covariance_of(fit: AnyFitted, vcov: Covariance) -> Floats:
     kept = ~estimates.aliased
     names = estimates.names[kept]
     refusal = GlmpyError(f"vcov must be a square matrix for {listing(names)}, or a function such as vcovHC.")
-    given = vcov(fit) if callable(vcov) else vcov
+    try:
+        given = vcov(fit) if callable(vcov) else vcov
+    except TypeError as error:
+        raise GlmpyError(f"vcov must be a function of the fit, such as vcovHC. This one raised: {error}") from error
     if isinstance(given, pd.DataFrame) and not isinstance(given.index, pd.RangeIndex):
         given = _in_order(given, names, estimates.names)
     try:

@@ -136,7 +136,7 @@ def _row_count(data: object) -> int:
         raise GlmpyError("boot is not supported for a Dask table, since it would collect the rows.")
     if is_table(data):
         return Table(data).size
-    if isinstance(data, str) or not isinstance(data, Sized) or np.ndim(data) == 0:  # type: ignore[arg-type]
+    if not isinstance(data, Sized) or not pd.api.types.is_list_like(data):
         raise GlmpyError(f"boot's data must be a table, an array or a fit, not {describe(data)}.")
     return len(data)
 

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from glmpy.arguments import CountFromZero, NonNegative, TableLike, Variables
+from glmpy.arrays import Floats, Mask
 from glmpy.errors import GlmpyError, listing, warn
-from glmpy.fit.contract import CLASSICAL, Fit
+from glmpy.fit.contract import CLASSICAL, Columns, Fit
 from glmpy.fit.fitted import F, unwrap
 from glmpy.fit.fitting import fit_other_terms, same_rows, scope_again
 from glmpy.formula.callers import caller_variables
@@ -35,6 +36,15 @@ class _Move(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.sign} {':'.join(self.term)}"
+
+
+def _criteria(table: Columns) -> Floats:
+    return table["Cp" if "Cp" in table else "AIC"]
+
+
+def _changes_nothing(table: Columns) -> Mask:
+    """The rows of terms whose columns are all aliased."""
+    return (table["Df"] == 0) & (_criteria(table) == _criteria(table)[0])
 
 
 @dataclass(frozen=True)
@@ -74,15 +84,15 @@ class _Search:
             return None
         moves = [None, *(_Move("-", term) for term in drops), *(_Move("+", term) for term in adds)]
         table = deletions(fit, drops, self.criterion)
-        wholly_aliased = np.flatnonzero(table["Df"] == 0)
+        wholly_aliased = np.flatnonzero(_changes_nothing(table))
         if len(wholly_aliased):
             return moves[wholly_aliased[-1]]
         if adds:
             added = additions(fit, self.upper, adds, self.variables, self.criterion)
             table = {header: np.append(column, added[header][1:]) for header, column in table.items()}
-        criteria = table["Cp" if "Cp" in table else "AIC"]
+        criteria = _criteria(table)
         order = np.argsort(np.round(criteria - criteria[0], TIE_DECIMALS), kind="stable")
-        order = order[table["Df"][order] != 0]
+        order = order[~_changes_nothing(table)[order]]
         if self.trace:
             labels = [str(move or "<none>") for move in moves]
             print(for_console(anova_table(pd.DataFrame(table, labels).iloc[order])))

@@ -149,7 +149,7 @@ def _method(value: object, what: str) -> str | Descent:
     if isinstance(value, Descent):
         return value
     name = getattr(value, "__name__", value)
-    return "irls" if name == "glm.fit" else choose(name, list(map(str, METHODS)), what)
+    return "irls" if str(name) == "glm.fit" else choose(name, list(map(str, METHODS)), what)
 
 
 MethodLike: TypeAlias = Annotated[Literal["irls", "gd", "sgd", "firth"] | Descent | Callable[[], Descent], _method]
