@@ -68,3 +68,12 @@ def test_a_loaded_fit_takes_its_table_back(d):
 def test_a_number_does_not_pick_a_coefficient(cars):
     with pytest.raises(GlmpyError, match=r"\.iloc\[0\]"):
         lm("mpg ~ wt", cars).coef[1]
+
+
+def test_edits_in_place_to_factors_and_nullable_columns_do_not_reach_the_fit(d):
+    large = pd.concat([d] * 1400, ignore_index=True).astype({"k": "Int64", "z": "Float64"})
+    fit = lm("y ~ k + z + g", large)
+    before = update(fit).coef
+    large["g"].array[:500], large["k"].array[:500], large["z"].array[:500] = "west", 9, 0.5
+    assert update(fit).coef.equals(before)
+    assert fit.predict().equals(update(fit).fitted)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from glmpy import GlmpyError, GlmpyWarning, dataset, read_data
+from glmpy import GlmpyError, GlmpyWarning, dataset, lm, read_data
 
 FILES = Path(__file__).parent / "files"
 ROWS = ["who|dose|n|ok|day", "Zoë|0.5|3|TRUE|2024-01-31", "None|1200.25|NA|FALSE|2024-02-01", "Al|-2|7|TRUE|2024-12-25"]
@@ -134,3 +134,39 @@ def test_r_files():
         assert table.isna().sum().tolist() == [1, 0, 0, 1, 1, 1, 1]
     with pytest.raises(GlmpyError, match="'doses', 'other'"):
         read_data(FILES / "two.rda")
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ('a b\tname\n1  2\t"x y"\n3 4\t\t"z"\n', {"a": [1, 3], "b": [2, 4], "name": ["x y", "z"]}),
+        ("n who\n1 'van Dyke'\n2 'Li'\n", {"n": [1, 2], "who": ["van Dyke", "Li"]}),
+        ('"n" "say"\n1 "a \\"b\\" c"\n2 "d"\n', {"n": [1, 2], "say": ['a "b" c', "d"]}),
+        ("# units: cm\nx y\n1 2\n# moved\n3 4\n", {"x": [1, 3], "y": [2, 4]}),
+        ("#id,y\n1,2\n3,4\n", {"#id": [1, 3], "y": [2, 4]}),
+        ("ok,y\nT,1\nF,2\n", {"ok": [True, False], "y": [1, 2]}),
+        ('"","a","b"\n"1","u","p"\n"2","v","q"\n', {"a": ["u", "v"], "b": ["p", "q"]}),
+        ("n;x\n1.234.567;0,5\n2.000;1,5\n", {"n": [1234567, 2000], "x": [0.5, 1.5]}),
+        ("x,y\n0.30000000000000004,1\n1234567.1234567891,2\n", {"x": [0.1 + 0.2, 1234567.1234567891], "y": [1, 2]}),
+        ("unit,y\n°C,1\n±µ,2\n", {"unit": ["°C", "±µ"], "y": [1, 2]}),
+    ],
+)
+def test_text_as_read_table_takes_it(read, text, columns):
+    assert read(text).to_dict("list") == columns
+
+
+def test_two_digit_years_follow_rs_rule(read):
+    assert read("day,y\n25/12/68,1\n25/12/69,2\n").day.dt.year.tolist() == [2068, 1969]
+
+
+def test_a_guess_holds_for_the_whole_file(read):
+    table = read("day,code,y\n" + "01/02/2024,7,1\n" * 5000 + "13/02/2024,A7,2\n")
+    assert (table.day[0].month, table.code[0]) == (2, "7")
+
+
+def test_an_ambiguous_date_stays_text_until_a_model_uses_it(read):
+    with pytest.warns(GlmpyWarning, match="dayfirst"):
+        table = read("day,x,y\n01/02/2024,1,1\n03/02/2024,2,3\n03/04/2024,3,2\n01/02/2024,5,5\n")
+    assert lm("y ~ x", table).rank == 2
+    with pytest.raises(GlmpyError, match="dayfirst"):
+        lm("y ~ day", table)

@@ -24,3 +24,12 @@ def test_the_fitted_curve_is_the_prediction(d):
     fit = glm("b ~ poly(x, 2) + z + factor(k)", d, "binomial")
     grid, curve = fit.plot_fit("x").axes[0].lines[-1].get_data()
     assert_allclose(curve, predict(fit, {"x": grid, "z": d.z.mean(), "k": d.k.mode()[0]}, "response"))
+
+
+def test_a_figure_that_a_notebook_has_shown_is_not_shown_again(cars, monkeypatch):
+    figure = lm("mpg ~ wt", cars).plot_coef()
+    figure._repr_mimebundle_()
+    assert pyplot.fignum_exists(figure.number)
+    monkeypatch.setattr(pyplot, "get_backend", lambda: "module://matplotlib_inline.backend_inline")
+    figure._repr_mimebundle_()
+    assert not pyplot.fignum_exists(figure.number)
