@@ -1,7 +1,7 @@
 """Parameters of several linear predictors on one design, as a model with several classes or parts has."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Parameters:
         return cls(predictor, np.concatenate(columns), len(columns), width)
 
     @classmethod
+    @lru_cache(maxsize=64)
     def on_every_column(cls, predictors: int, width: int) -> "Parameters":
         """Linear predictors that each use the whole design."""
         predictor, column = np.divmod(np.arange(predictors * width), width or 1)

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, reduce
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ S = TypeVar("S")
 T = TypeVar("T")
 R = TypeVar("R")
 Limits = list[tuple[LibController, int]]
+SMALL_DESIGN = 4096  # values: OpenBLAS and MKL start their threads only on larger products
 
 
 @cache
@@ -79,6 +81,10 @@ class _SerialBlas:
         _state.hold.release()
         with self.lock:
             self.shared.release()
+
+    def for_design(self, values: int) -> AbstractContextManager[None]:
+        """The context, unless a design is too small for BLAS to use its threads."""
+        return self if values > SMALL_DESIGN else nullcontext()
 
     def limits_outside(self) -> list[int]:
         """The numbers of threads that BLAS had before this context."""

@@ -1,8 +1,9 @@
 """What a fit has found, apart from its rows: all that Wald inference, tables and predictions need."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,16 @@ from glmpy.tails import critical_value, two_sided_p
 
 NOT_ESTIMABLE = 1e-6  # of a typical row: a prediction that moves more along a null vector depends on the aliasing
 SINGULAR = 1e-14  # an eigenvalue of a correlation matrix below this is rounding
+
+
+@lru_cache(maxsize=64)
+def _index(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(list(names), dtype="str")
+
+
+def name_index(names: Sequence[str]) -> pd.Index:
+    """Names as an Index. Making one takes a twentieth of a small fit, so loops over the same model share it."""
+    return _index(tuple(names)).view()
 
 
 @dataclass(frozen=True, eq=False)

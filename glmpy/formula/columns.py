@@ -68,7 +68,7 @@ def _from_array(array: np.ndarray) -> Value:
 def _from_series(column: pd.Series) -> Value:
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-        values = column.to_numpy(dtype=float)
+        values = column.values.astype(float, copy=False)
         return values if dtype.kind == "f" else _from_whole_numbers(values, column)
     if isinstance(dtype, pd.CategoricalDtype):
         return _from_categories(column.array)
@@ -100,14 +100,11 @@ def _from_cells(column: pd.Series, kind: str) -> Value:
 
 def has_identifiers(values: Floats) -> bool:
     """Whether whole numbers may have been rounded on their way to these doubles."""
-    if not np.dot(values, values) < float(EXACT_WHOLE) ** 2:  # one quick read clears nearly every column
-        return bool((np.abs(values) >= EXACT_WHOLE).any())
-    return False
+    return bool(np.fmax.reduce(values, initial=0) >= EXACT_WHOLE or np.fmin.reduce(values, initial=0) <= -EXACT_WHOLE)
 
 
 def _from_whole_numbers(values: Floats, exact: np.ndarray | pd.Series) -> Value:
-    with np.errstate(over="ignore"):
-        return Identifiers(values, pd.Series(exact, copy=True).array) if has_identifiers(values) else values
+    return Identifiers(values, pd.Series(exact, copy=True).array) if has_identifiers(values) else values
 
 
 def _from_categories(column: pd.Categorical) -> Factor:

@@ -96,7 +96,7 @@ class Table:
         if len(self._keys) < len(self.names) and self.names.count(name) > 1:
             raise GlmpyError(f"The data has several columns named '{name}'. Rename or drop all but one.")
         column = self.data[self._keys[name]]
-        if detect.is_pyarrow_table(self.data):
+        if self.index is None and detect.is_pyarrow_table(self.data):
             return series_from_arrow(column, self.data.field(name).metadata)
         return column
 

@@ -23,7 +23,7 @@ INFLUENCE = (Need.ONE_PREDICTOR, *CLASSICAL)
 
 def leverage_rounding(estimates: Estimates) -> float:
     """How far below 1 rounding may leave a leverage of 1: an ulp times the squared condition number, within reason."""
-    return float(np.clip(1e-15 * estimates.condition**2, 1e-13, 1e-7))
+    return 1e-15 * min(max(estimates.condition, 10), 1e4) ** 2
 
 
 class _Model(NamedTuple):

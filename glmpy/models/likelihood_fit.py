@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-import pandas as pd
 
 from glmpy.arrays import Floats
 from glmpy.design.sample import PerRow
 from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block
 from glmpy.fit.contract import Fit
-from glmpy.fit.estimates import Estimates
+from glmpy.fit.estimates import Estimates, name_index
 from glmpy.solvers.newton import Likelihood, NewtonSolution
 
 
@@ -41,7 +40,7 @@ class LikelihoodFit(Fit):
     def estimates(self) -> Estimates:
         solution = self.solution
         return Estimates(
-            names=pd.Index(self.names),
+            names=name_index(self.names),
             values=solution.values,
             parameters=self.parameters,
             root=solution.root,

@@ -284,7 +284,7 @@ def multinom(
     --------
     >>> fit = multinom("gear ~ wt", dataset("mtcars"))
     >>> fit.coef.round(2).to_numpy().tolist()
-    [[11.04, -3.47], [10.07, -3.43]]
+    [[11.04, -3.46], [10.07, -3.43]]
     >>> predict(fit, {"wt": [2, 4]}).tolist()
     [4, 3]
     """

@@ -27,7 +27,7 @@ SEPARATION_GAIN = 1e-7  # of the cost: separation is looked for once a step prom
 
 def irls(problem: Problem, start: Floats | None = None) -> Solution:
     """Minimise the deviance, plus any ridge."""
-    with serial_blas, np.errstate(all="ignore"):
+    with serial_blas.for_design(problem.size * problem.width), np.errstate(all="ignore"):
         if not problem.width:
             return _without_coefficients(problem)
         if problem.family.is_least_squares and problem.ridge is None:

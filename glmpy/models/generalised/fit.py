@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-import pandas as pd
 
 from glmpy.arrays import Floats, Positions
 from glmpy.design.sample import PerRow, Sample
@@ -17,7 +16,7 @@ from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError, GlmpyWarning
 from glmpy.families.family import Family
 from glmpy.fit.contract import Analysis, Fit, Need, Refit, Submodels, SummaryParts
-from glmpy.fit.estimates import Estimates
+from glmpy.fit.estimates import Estimates, name_index
 from glmpy.fit.scales import ClassScale, Scale
 from glmpy.inference.analysis import AnalysisOfDeviance
 from glmpy.inference.influence import on_blocks
@@ -56,7 +55,7 @@ def _residuals(kind: Callable[[Family, Block, Floats], Floats], family: Family, 
 
 
 def _working_weights(family: Family, weighted_at: Point, block: Block) -> Floats:
-    return np.broadcast_to(weights_at(family, weighted_at, block), (1, 1, block.size))
+    return np.full((1, 1, block.size), weights_at(family, weighted_at, block))
 
 
 def _scores(family: Family, coef: Floats, weighted_at: Point, block: Block) -> Floats:
@@ -127,7 +126,7 @@ class FamilyFit(Fit):
     def estimates(self) -> Estimates:
         solution, triangle = self.solution, self.solution.triangle
         return Estimates(
-            names=pd.Index(self.schema.names),
+            names=name_index(self.schema.names),
             values=solution.coef,
             parameters=Parameters.on_every_column(1, triangle.width),
             root=triangle.whitener,
