@@ -6,11 +6,10 @@ for speed, or for R's exact text. What a fit cannot serve, it says in `Fit.refus
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
@@ -24,6 +23,8 @@ from glmpy.engine.rows import Block
 from glmpy.errors import ConvergenceWarning, GlmpyError, SeparationWarning, listing
 from glmpy.fit.call import Call, Settings
 from glmpy.fit.estimates import Estimates, wald_statistic
+from glmpy.fit.needs import OFFERED, Need
+from glmpy.fit.records import Columns, PanelStyle, Refit, Statistics, Submodels, SummaryParts
 from glmpy.fit.scales import ClassScale, Scale
 from glmpy.formula.syntax import parse
 from glmpy.formula.tables import Table
@@ -33,66 +34,6 @@ from glmpy.printing.tables import AnovaTable
 from glmpy.progress import progress
 
 MOST_NAMED = 10  # coefficients that a message about separation lists
-
-
-class Need(Enum):
-    """What a verb may need of a fit."""
-
-    # Every fit has these, unless it says otherwise.
-    ROWS_IN_MEMORY = "the rows in memory"
-    OPTIMUM = "a fit that converged"
-    MAXIMUM_LIKELIHOOD = "estimates by maximum likelihood"
-    TESTS = "estimates that can be tested"
-    INTERVALS = "estimates that have intervals"
-    # A fit has these only if it offers them.
-    ONE_PREDICTOR = "a model with one linear predictor"
-    CLASSES = "a binomial fit, or another model of classes"
-    TWO_CLASSES = "a binomial fit, or another model of two classes"
-    NORMAL_ERRORS = "a linear model"
-    SCORE_TEST = "a model with a score test"
-
-
-CLASSICAL = Need.MAXIMUM_LIKELIHOOD, Need.OPTIMUM
-_OFFERED = {Need.ONE_PREDICTOR, Need.CLASSES, Need.TWO_CLASSES, Need.NORMAL_ERRORS, Need.SCORE_TEST}
-
-
-class Submodels(NamedTuple):
-    """The deviance and the rank of several models of the same rows."""
-
-    deviance: Floats
-    rank: Positions
-
-
-class Refit(NamedTuple):
-    """A fit to reweighted rows."""
-
-    values: Floats
-    converged: bool = True
-    estimates: Estimates | None = None  # None if it is known to have the parent's rank
-
-
-class SummaryParts(NamedTuple):
-    """What `summary` has settled, for a model to print."""
-
-    tests: pd.DataFrame
-    errors: Floats
-    dispersion: float
-    digits: int | None
-    covariance: Floats | None  # one that the caller gave
-
-
-class PanelStyle(NamedTuple):
-    """How R's diagnostic plots show a model's residuals."""
-
-    fitted_title: str
-    residual_type: str
-    residual_title: str
-    standardised_title: str
-    is_normal: bool  # whether residuals should be normal: their Q-Q plot is then signed, and their smoother robust
-
-
-Columns: TypeAlias = dict[str, Floats]
-Statistics: TypeAlias = Callable[[], Sequence[float]]  # computed only if the test that was chosen needs them
 
 
 class Analysis(Protocol):
@@ -230,7 +171,7 @@ class Fit(ABC):
             return "is not supported for a fit on Dask, since it would collect the rows. Fit a sample in memory for it."
         if need is Need.OPTIMUM and not self.estimates.is_finished:
             return f"needs {need.value}, and this one stopped short. Raise maxit."
-        if need in _OFFERED and need not in self.offers():
+        if need in OFFERED and need not in self.offers():
             return f"needs {need.value}, which this fit from {self.call.estimator.function} is not."
         return None
 

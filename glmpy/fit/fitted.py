@@ -7,7 +7,8 @@ import pandas as pd
 
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
-from glmpy.fit.contract import Fit, Need, predictions
+from glmpy.fit.contract import Fit, predictions
+from glmpy.fit.needs import Need
 from glmpy.printing.layout import for_console, with_notes
 from glmpy.printing.markup import Printed
 

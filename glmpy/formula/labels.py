@@ -13,6 +13,7 @@ from glmpy.printing.numbers import format_number
 EXACT_WHOLE = 2**53  # from here on, a double cannot tell neighbouring whole numbers apart
 MISSING_LEVEL = "NA"  # the level that `addNA` gives to missing values
 MISSING_MARKERS = frozenset(["", "?", ".", "..", "-", "--", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null"])
+MISSING_MARKERS |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}  # a spreadsheet's errors
 YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)([ T,]+\d\d?:\d\d.*)?")  # such as 31/01/2024 9:30
 SHORT_ISO = re.compile(r"\d\d-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([ T,].*)?")  # 24-01-31 may begin with the year
 

@@ -26,11 +26,14 @@ from glmpy.formula.values import (
 MAX_SEQUENCE = 100_000_000
 STEP_ROUNDING = 1e-10  # of a step: a sequence still reaches an end that rounding has put just beyond it
 
+EXACT_POWERS = 50_000  # values, up to which the correctly rounded power costs too little to forgo
 
-def _power(base: Floats, exponent: Floats) -> Floats:
-    if exponent.shape == (1,):
-        return base ** float(exponent[0])  # NumPy has fast paths for a scalar power
-    return base**exponent
+
+def power(base: Floats, exponent: Floats | float) -> Floats:
+    """Powers. NumPy's vectorised ones can be an ulp off even for whole numbers, which an ill-conditioned fit shows."""
+    if base.size <= EXACT_POWERS:
+        return np.float_power(base, exponent)
+    return base ** (np.asarray(exponent).item() if np.size(exponent) == 1 else exponent)  # a scalar has fast paths
 
 
 _ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
@@ -38,7 +41,7 @@ _ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
     "-": np.subtract,
     "*": np.multiply,
     "/": np.divide,
-    "^": _power,
+    "^": power,
     "%%": np.mod,
     "%/%": np.floor_divide,
 }

@@ -8,8 +8,9 @@ import pandas as pd
 
 from glmpy.arguments import NonNegative
 from glmpy.errors import warn
-from glmpy.fit.contract import Fit, Need
+from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, Fitted, Shape, unwrap
+from glmpy.fit.needs import Need
 from glmpy.inference.comparable import check_same_rows
 from glmpy.inference.summary import Summary
 from glmpy.printing.numbers import format_number
@@ -84,7 +85,7 @@ def df_residual(fit: AnyFitted | Summary) -> float:
 
 @public()
 def nobs(fit: AnyFitted) -> float:
-    """The number of fitted rows with a positive weight.
+    """The number of fitted rows with a positive weight; for `multinom`, as in nnet, their total weight.
 
     Examples
     --------

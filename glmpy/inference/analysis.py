@@ -10,7 +10,9 @@ import numpy as np
 
 from glmpy.arrays import Floats
 from glmpy.errors import GlmpyError, warn
-from glmpy.fit.contract import Columns, Fit, Need, Statistics, Submodels
+from glmpy.fit.contract import Fit
+from glmpy.fit.needs import Need
+from glmpy.fit.records import Columns, Statistics, Submodels
 from glmpy.printing.layout import wrap_code
 from glmpy.printing.tables import AnovaTable, ModelsTable
 from glmpy.tails import chi_squared_p, f_test

@@ -8,8 +8,10 @@ from glmpy.arguments import Positive
 from glmpy.design.sample import Sample
 from glmpy.design.schema import Layout
 from glmpy.errors import GlmpyError
-from glmpy.fit.contract import CLASSICAL, Fit, Need, Statistics
+from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.needs import CLASSICAL, Need
+from glmpy.fit.records import Statistics
 from glmpy.inference.comparable import check_same_response
 from glmpy.printing.tables import AnovaTable
 from glmpy.public import public

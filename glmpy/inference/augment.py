@@ -7,8 +7,9 @@ from glmpy.arguments import ColumnLike, Level, TableLike
 from glmpy.arrays import Floats, Positions
 from glmpy.design.sample import LocalSample
 from glmpy.errors import GlmpyError
-from glmpy.fit.contract import Fit, Need
+from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.needs import Need
 from glmpy.formula.conversion import same
 from glmpy.formula.scope import Scope
 from glmpy.formula.tables import Table

@@ -14,9 +14,10 @@ from glmpy.design.sample import LocalSample
 from glmpy.engine.rows import Block
 from glmpy.engine.threads import serial_blas
 from glmpy.errors import GlmpyError
-from glmpy.fit.contract import CLASSICAL, Fit
+from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.fitting import scope_again
+from glmpy.fit.needs import CLASSICAL
 from glmpy.formula.callers import caller_variables
 from glmpy.formula.columns import as_value
 from glmpy.formula.conversion import group_codes

@@ -7,8 +7,8 @@ from scipy.linalg import solve_triangular
 from glmpy.arrays import Floats
 from glmpy.engine.triangle import qr
 from glmpy.errors import GlmpyError, listing, warn
-from glmpy.fit.contract import CLASSICAL, Need
 from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.needs import CLASSICAL, Need
 from glmpy.public import public
 
 

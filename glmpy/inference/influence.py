@@ -12,9 +12,10 @@ from glmpy.arrays import Floats
 from glmpy.design.sample import Labels, PerRow
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
-from glmpy.fit.contract import CLASSICAL, Fit, Need
+from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.needs import CLASSICAL, Need
 from glmpy.public import public
 
 MAX_HAT_ROWS = 20_000

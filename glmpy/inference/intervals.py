@@ -10,8 +10,8 @@ import pandas as pd
 from glmpy.arguments import Level, is_number, unchecked
 from glmpy.arrays import Floats, Positions
 from glmpy.errors import GlmpyError, describe, suggest
-from glmpy.fit.contract import Need
 from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.needs import Need
 from glmpy.printing.numbers import format_number
 from glmpy.public import public
 

@@ -17,9 +17,10 @@ from glmpy.design.sample import Labels, PerRow, labelled_rows
 from glmpy.engine.rows import Block, LocalRows
 from glmpy.engine.threads import map_on_threads
 from glmpy.errors import GlmpyError, warn
-from glmpy.fit.contract import Fit, Need
+from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.fitting import scope_again
+from glmpy.fit.needs import Need
 from glmpy.fit.scales import classify
 from glmpy.formula.callers import caller_variables
 from glmpy.formula.evaluate import Evaluator
@@ -162,9 +163,9 @@ def _as_classes(classes: list[object], threshold: float, probabilities: pd.Serie
     values = np.atleast_2d(probabilities.to_numpy().T)
     codes = np.where(np.isnan(values[0]), -1, classify(values, threshold))
     labels = pd.Series(classes)
-    if (codes < 0).any():
-        return pd.Series(pd.array(classes).take(codes, allow_fill=True), probabilities.index)
-    return labels.take(codes).set_axis(probabilities.index)
+    if (codes < 0).any() and labels.dtype.kind in "ib":
+        labels = labels.convert_dtypes()  # which can hold a missing value
+    return pd.Series(labels.array.take(codes, allow_fill=bool((codes < 0).any())), probabilities.index)
 
 
 def _predict_classes(fit: Fit, newdata: Any, threshold: float | None) -> Any:

@@ -93,8 +93,8 @@ def regression_table(
         The columns' titles.
     digits : int
         Decimal places.
-    vcov : callable, optional
-        Such as `vcovHC`, for the standard errors of every fit.
+    vcov : callable or list, optional
+        A function such as `vcovHC`, for every fit; or a list with a matrix, a function or None for each fit.
 
     Returns
     -------

@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from glmpy.errors import GlmpyError, listing
-from glmpy.fit.contract import Need
 from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.needs import Need
 from glmpy.inference.prediction import predict_terms
 from glmpy.public import public
 

@@ -13,9 +13,10 @@ from glmpy.design.sample import PerRow
 from glmpy.engine.rows import Block, Largest
 from glmpy.engine.triangle import weighted_triangle
 from glmpy.errors import GlmpyError
-from glmpy.fit.contract import CLASSICAL, Fit, Need
+from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.needs import CLASSICAL, Need
 from glmpy.inference.covariance import Covariance, covariance_of, errors_from
 from glmpy.inference.influence import Influence, leverage_rounding, on_blocks
 from glmpy.printing.tables import CoefficientTable
@@ -108,7 +109,7 @@ def vcovHC(
     Parameters
     ----------
     fit : Model
-    type : {"HC3", "HC0", "HC1", "HC2"}
+    type : {"HC3", "HC0", "HC1", "HC2", "HC4", "HC4m", "HC5"}
 
     Examples
     --------

@@ -7,8 +7,10 @@ from typing import Any
 import pandas as pd
 
 from glmpy.arguments import Digits, Positive
-from glmpy.fit.contract import Fit, Need, SummaryParts
+from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.needs import Need
+from glmpy.fit.records import SummaryParts
 from glmpy.inference.covariance import Covariance, covariance_of, errors_from
 from glmpy.printing.layout import for_console, with_notes
 from glmpy.printing.markup import Printed
@@ -124,8 +126,8 @@ def summary(
         A known dispersion, which gives z tests.
     vcov : DataFrame or callable, optional
         Another covariance for the standard errors, such as `vcovHC`.
-    digits : int
-        How many significant digits to print.
+    digits : int, optional
+        How many significant digits to print; by default R's number for the model.
 
     Returns
     -------

@@ -15,10 +15,12 @@ from glmpy.arrays import Floats
 from glmpy.design.sample import Sample
 from glmpy.design.schema import Layout, Schema
 from glmpy.errors import GlmpyError, listing, warn
-from glmpy.fit.contract import CLASSICAL, Columns, Fit
+from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import wald_statistic
 from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
 from glmpy.fit.fitting import fit_other_terms, same_rows, scope_again
+from glmpy.fit.needs import CLASSICAL
+from glmpy.fit.records import Columns
 from glmpy.formula.callers import caller_variables
 from glmpy.formula.scope import Scope
 from glmpy.formula.terms import Term, Terms, addable, droppable, revise
@@ -245,8 +247,8 @@ def Anova(
     type : {2, 3, "II", "III"}
         Type II tests a term after all that do not contain it. Type III tests it after all others, which
         with interactions makes sense only for contrasts such as ``contr.sum``.
-    test_statistic, test : {"LR", "F", "Wald", "Rao"}, optional
-        Two names for one argument. `lm` always gets F tests; a glm gets ``"LR"`` by default.
+    test_statistic : {"LR", "F", "Wald", "Rao"}, optional
+        ``test`` is another name for it. `lm` always gets F tests; a glm gets ``"LR"`` by default.
 
     Returns
     -------

@@ -11,8 +11,9 @@ from glmpy.design.sample import Sample
 from glmpy.families.links import LinkLike, as_link
 from glmpy.families.negative_binomial import NegativeBinomial
 from glmpy.fit.call import Call
-from glmpy.fit.contract import Analysis, Fit, SummaryParts
+from glmpy.fit.contract import Analysis, Fit
 from glmpy.fit.fitting import fit_model
+from glmpy.fit.records import SummaryParts
 from glmpy.fit.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table

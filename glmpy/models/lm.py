@@ -16,8 +16,9 @@ from glmpy.engine.quantiles import quantiles
 from glmpy.engine.rows import Block, Largest
 from glmpy.families.gaussian import gaussian
 from glmpy.fit.call import Call
-from glmpy.fit.contract import Analysis, Columns, Estimator, Fit, PanelStyle, Statistics, Submodels, SummaryParts
+from glmpy.fit.contract import Analysis, Estimator, Fit
 from glmpy.fit.fitting import fit_model
+from glmpy.fit.records import Columns, PanelStyle, Statistics, Submodels, SummaryParts
 from glmpy.fit.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
@@ -198,7 +199,7 @@ def lm(
 
     Parameters
     ----------
-    formula : str
+    formula : str or formulaic.Formula
         R's formula. Names resolve in ``data``, then in the caller's scope, and are captured now.
     data : pandas, polars, Arrow or Dask table, or dict of columns, optional
     weights, offset, subset : str, array or Series, optional

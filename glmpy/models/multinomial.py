@@ -20,9 +20,11 @@ from glmpy.errors import GlmpyError, listing
 from glmpy.families.binomial import binomial
 from glmpy.families.links import LINKS
 from glmpy.fit.call import Call
-from glmpy.fit.contract import Analysis, Estimator, Fit, Need, SummaryParts, predictions
+from glmpy.fit.contract import Analysis, Estimator, Fit, predictions
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitting import fit_model
+from glmpy.fit.needs import Need
+from glmpy.fit.records import SummaryParts
 from glmpy.fit.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.fit.scales import ClassScale, Scale
 from glmpy.formula.formulas import Formula

@@ -12,9 +12,10 @@ from glmpy.arguments import ColumnLike, Count, TableLike, as_floats, check_call
 from glmpy.arrays import Floats, Mask, Positions
 from glmpy.classical.stream import STREAM
 from glmpy.errors import ConvergenceWarning, GlmpyError, describe, warn
-from glmpy.fit.contract import Fit, Need
+from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
+from glmpy.fit.needs import Need
 from glmpy.formula.tables import Table, is_dask, is_table
 from glmpy.printing.layout import matrix
 from glmpy.printing.markup import Printed

@@ -14,10 +14,12 @@ from glmpy.classical.stream import STREAM
 from glmpy.design.sample import LocalSample, Sample
 from glmpy.engine.rows import LocalRows
 from glmpy.errors import ConvergenceWarning, GlmpyError, listing, warn
-from glmpy.fit.contract import Fit, Need, Refit, predictions
+from glmpy.fit.contract import Fit, predictions
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
 from glmpy.fit.fitting import differing_column
+from glmpy.fit.needs import Need
+from glmpy.fit.records import Refit
 from glmpy.fit.scales import by_rows
 from glmpy.formula.learning import ROW_ORDER
 from glmpy.formula.scope import scope_of

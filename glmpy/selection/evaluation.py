@@ -13,9 +13,10 @@ from glmpy.arrays import Floats
 from glmpy.design.variables import Survey, Variable
 from glmpy.engine.rows import Block, LocalRows, Rows
 from glmpy.errors import GlmpyError
-from glmpy.fit.contract import Fit, Need, linear_predictors
+from glmpy.fit.contract import Fit, linear_predictors
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
+from glmpy.fit.needs import Need
 from glmpy.fit.scales import ClassScale, Scale, by_rows, classify, every_class
 from glmpy.formula.columns import as_value
 from glmpy.formula.conversion import as_text, group_codes
@@ -101,7 +102,7 @@ def prediction_error(
     data : table, optional
         It must hold the response. The fit's ``subset`` does not apply to it.
     loss : {"squared", "zero_one", "log"} or callable
-        ``"zero_one"`` and ``"log"`` are for a binomial fit, and are means over trials: weights and
+        ``"zero_one"`` and ``"log"`` are for a model of classes, and are means over trials: weights and
         ``cbind`` totals count. The others are means over rows. A callable gets arrays of the response
         and of its predicted mean, and gives each row's loss or their mean.
     threshold : float
@@ -183,7 +184,7 @@ def confusion_matrix(
     Parameters
     ----------
     fit, data
-        A binomial fit and, optionally, other data; or a response and its predicted classes or probabilities.
+        A model of classes and, optionally, other data; or a response and its predicted classes or probabilities.
     threshold : float
         As in `predict`.
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from glmpy.arrays import Floats, Positions
-from glmpy.fit.contract import Fit, Refit
+from glmpy.fit.contract import Fit
+from glmpy.fit.records import Refit
 from glmpy.progress import progress
 
 COUNTS_AT_ONCE = 2**20  # row counts that a model is given together, so that it can share work between resamples

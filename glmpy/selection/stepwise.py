@@ -11,9 +11,11 @@ import pandas as pd
 from glmpy.arguments import CountFromZero, NonNegative, TableLike, Variables
 from glmpy.arrays import Floats, Mask
 from glmpy.errors import GlmpyError, listing, warn
-from glmpy.fit.contract import CLASSICAL, Columns, Fit
+from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import F, unwrap
 from glmpy.fit.fitting import fit_other_terms, same_rows, scope_again
+from glmpy.fit.needs import CLASSICAL
+from glmpy.fit.records import Columns
 from glmpy.formula.callers import caller_variables
 from glmpy.formula.scope import Scope
 from glmpy.formula.terms import Term, Terms, addable, droppable, expand

@@ -22,7 +22,7 @@ FORMULA = "y ~ x + gap + g + s + l + day + k"
         lambda d: d.assign(day=d.day.dt.date, k=d.k.astype("uint8"), x=[decimal.Decimal(str(v)) for v in d.x]),
         lambda d: d.assign(day=d.day.dt.tz_localize("Asia/Tokyo"), gap=pd.arrays.SparseArray(d.gap)),
         lambda d: d.set_index([d.h, d.k.rename("n")]),
-        lambda d: {**d.to_dict("list"), "g": d.g.array},
+        lambda d: {**{name: column.tolist() for name, column in d.items()}, "g": d.g.array},
         lambda d: pl.from_pandas(d).with_columns(
             pl.col("g").cast(pl.Enum(d.g.cat.categories)), pl.col("day").cast(pl.Date)
         ),

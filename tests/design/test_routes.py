@@ -34,7 +34,7 @@ def test_large_ids_stay_apart(d, dtype):
     assert_allclose(lm("y ~ factor(id)", table).coef, lm("y ~ factor(k)", d).coef)
 
 
-@pytest.mark.parametrize("marker", ["?", ".", "n/a"])
+@pytest.mark.parametrize("marker", ["?", ".", "n/a", "#DIV/0!"])
 def test_a_missing_marker_among_few_numbers_is_refused(d, marker):
     with pytest.raises(GlmpyError, match="na_strings"):
         lm("y ~ k", d.assign(k=d.k.astype(str).mask(d.x > 5, marker)))

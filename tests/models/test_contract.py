@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 
 import glmpy
 from glmpy import GlmpyError, Model, glm, glm_nb, lm, multinom
-from glmpy.fit.contract import Need
 from glmpy.fit.fitted import unwrap
+from glmpy.fit.needs import Need
 from tests.oracle.compare import mixed
 
 TIGHT = {"epsilon": 1e-14}

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from glmpy.arguments import Whole
 from glmpy.arrays import Floats
 from glmpy.errors import GlmpyError, warn
+from glmpy.formula import operators
 from glmpy.formula.functions.statistics import extent, sum_and_count
 from glmpy.formula.learning import Context
 from glmpy.formula.values import Matrix, Value, numbers, scalar, size
@@ -75,7 +76,7 @@ def _polynomial(context: Context, variables: Sequence[Value], degree: int, raw: 
     if math.comb(degree + len(columns), degree) > MAX_BASIS or (degree + 1) ** len(columns) > MAX_DEGREE_GRID:
         raise GlmpyError(f"the basis would have more than {MAX_BASIS:,} columns. Lower the degree.")
     if raw:
-        bases = [np.array([column**power for power in range(1, degree + 1)]) for column in columns]
+        bases = [np.array([operators.power(column, k) for k in range(1, degree + 1)]) for column in columns]
     else:
         bases = [_orthogonal(context, column, degree, key) for key, column in enumerate(columns)]
     if len(bases) == 1:

@@ -15,8 +15,10 @@ from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError, GlmpyWarning
 from glmpy.families.family import Family
-from glmpy.fit.contract import Analysis, Fit, Need, Refit, Submodels, SummaryParts
+from glmpy.fit.contract import Analysis, Fit
 from glmpy.fit.estimates import Estimates, name_index
+from glmpy.fit.needs import Need
+from glmpy.fit.records import Refit, Submodels, SummaryParts
 from glmpy.fit.scales import ClassScale, Scale
 from glmpy.inference.analysis import AnalysisOfDeviance
 from glmpy.inference.influence import on_blocks

@@ -11,7 +11,8 @@ import pandas as pd
 
 from glmpy.arrays import Floats, Positions
 from glmpy.errors import GlmpyError
-from glmpy.fit.contract import Need, SummaryParts
+from glmpy.fit.needs import Need
+from glmpy.fit.records import SummaryParts
 from glmpy.inference.intervals import limits_table
 from glmpy.models.generalised import text
 from glmpy.models.generalised.fit import FamilyFit

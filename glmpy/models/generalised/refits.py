@@ -13,7 +13,8 @@ from glmpy.engine.matrix import Gram
 from glmpy.engine.rows import Block
 from glmpy.engine.threads import serial_blas
 from glmpy.engine.triangle import require_finite
-from glmpy.fit.contract import Fit, Submodels
+from glmpy.fit.contract import Fit
+from glmpy.fit.records import Submodels
 from glmpy.inference.influence import Influence, on_blocks
 from glmpy.solvers.irls import irls
 from glmpy.solvers.passes import evaluate_at, factorise

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from glmpy.fit.contract import Fit, SummaryParts
+from glmpy.fit.contract import Fit
+from glmpy.fit.records import SummaryParts
 from glmpy.printing.layout import named_vector
 from glmpy.printing.numbers import format_number, format_numbers, signif
 from glmpy.printing.tables import coefficient_table
