@@ -3,7 +3,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import linalg, optimize, special
+from scipy import linalg, optimize
 
 from glmpy import (
     SeparationWarning,
@@ -17,20 +17,6 @@ from glmpy import (
 )
 
 quiet = pytest.mark.filterwarnings("ignore::glmpy.SeparationWarning")
-
-
-def deviance(family, y, eta):
-    """Written from the textbook, apart from the package's own."""
-    with np.errstate(all="ignore"):
-        mu = np.where((eta > 0) | (family.link.name != "sqrt"), family.link.inverse(eta), np.nan)
-        unit = {
-            "binomial": lambda: -2 * (y * np.log(mu) + (1 - y) * np.log1p(-mu)),
-            "poisson": lambda: 2 * (special.xlogy(y, y) - y * np.log(mu) - y + mu),
-            "Gamma": lambda: 2 * (y / mu - 1 - np.log(y / mu)),
-            "inverse.gaussian": lambda: (y - mu) ** 2 / (y * mu**2),
-            "gaussian": lambda: (y - mu) ** 2,
-        }[family.name]()
-    return np.nan_to_num(unit.sum(), nan=1e300, posinf=1e300)
 
 
 def undetermined(X, side):
