@@ -16,6 +16,7 @@ from glmpy.formula.labels import looks_numeric
 from glmpy.io.cells import Spelling, TextColumn, decimal_marks
 from glmpy.io.layout import SAMPLE_LINES, Layout, guess_layout
 from glmpy.io.records import BLANKS, Row, next_row, quoted_line
+from glmpy.io.row_labels import row_labels
 
 LINES_AT_ONCE = 2048
 # Before 3.1, pandas' default parser of numbers drops what follows the 17th digit, leading zeros included.
@@ -171,7 +172,7 @@ def _with_names(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
             del table[j]
     first = table.columns[0]
     if table.shape[1] > 1 and not names[first] and table[first].is_unique:
-        table.index = pd.Index(table.pop(first).rename(None))
+        table.index = row_labels(pd.Index(table.pop(first).rename(None)))
     table.columns = pd.Index([names[j] or f"V{j + 1}" for j in table.columns])
     return table
 

@@ -3,19 +3,22 @@
 import gzip
 import io
 import os
-from collections.abc import Callable, Collection, Sequence
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Literal
 
 import pandas as pd
 
-from glmpy.arguments import CountFromZero
+from glmpy.arguments import CountFromZero, Positive
 from glmpy.errors import GlmpyError, listing, optional, suggest
 from glmpy.formula.columns import series_from_arrow
 from glmpy.formula.labels import label
 from glmpy.io.cells import Spelling
 from glmpy.io.delimited import read_text
+from glmpy.io.downloads import TIMEOUT, download, file_name, is_url, without_secrets
 from glmpy.io.labelled import READERS, read_labelled
 from glmpy.io.r_files import as_table, r_tables
 from glmpy.io.workbooks import sheet_as_text
@@ -61,12 +64,40 @@ def _check_exists(path: Path) -> None:
         raise GlmpyError(f"there is no such file.{near}")
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
+    """Why a file cannot be read, as the end of a sentence."""
     if isinstance(error, MemoryError):
         return "it does not fit in memory. Read it with Dask."
     if isinstance(error, UnicodeError):
         return f"it is not text in one encoding ({error}). Save it as UTF-8, or pass encoding=."
     return str(error).strip() or f"it is damaged, or not what its ending says ({type(error).__name__})."
+
+
+def _check_not_a_page(file: Path) -> None:
+    with file.open("rb") as stream:
+        if stream.read(1024).lstrip().lower().startswith((b"<!doctype html", b"<html")):
+            raise GlmpyError("it is a web page. Give the address of the file itself, which on GitHub is the raw one.")
+
+
+@contextmanager
+def _local_file(path: str | os.PathLike[str], timeout: float) -> Iterator[Path]:
+    """The file, downloaded if need be. Any error in reading it names it and the cause."""
+    with ExitStack() as cleanup:
+        if is_url(path):
+            folder, shown = cleanup.enter_context(tempfile.TemporaryDirectory()), without_secrets(str(path))
+            file = download(str(path), Path(folder, file_name(str(path))), timeout)
+        else:
+            file = Path(path).expanduser()
+            shown = str(file)
+        try:
+            _check_exists(file)
+            _check_not_a_page(file)
+            yield file
+        except Warning:
+            raise
+        except Exception as error:  # each library has its own errors for a damaged file
+            cause = None if isinstance(error, GlmpyError) else error
+            raise GlmpyError(f"Cannot read {shown}: {cause_of(error)}") from cause
 
 
 @public(aliases={"file": "path", "dec": "decimal", "sheet": "name", "fileEncoding": "encoding"})
@@ -81,6 +112,7 @@ def read_data(
     dayfirst: bool | None = None,
     name: str | int | None = None,
     encoding: str | None = None,
+    timeout: Positive = TIMEOUT,
 ) -> pd.DataFrame:
     """Read delimited text, a workbook, Parquet, or a file of R, Stata, SPSS or SAS.
 
@@ -90,7 +122,7 @@ def read_data(
     Parameters
     ----------
     path : str or Path
-        A local file. Its ending tells the format; text may be gzipped.
+        A file, or an http or https address. Its ending tells the format; text may be gzipped.
     na_strings : str or list of str
         More spellings of a missing value, beside ``NA`` and an empty cell.
     sep : str, optional
@@ -106,6 +138,8 @@ def read_data(
         The sheet of a workbook (by default the first that is not hidden), or the data frame of an ``.rda`` file.
     encoding : str, optional
         For text that is not in UTF-8, UTF-16 or Windows-1252, such as ``"shift_jis"``.
+    timeout : float
+        How many seconds a server may stay silent.
 
     Returns
     -------
@@ -126,10 +160,8 @@ def read_data(
         raise GlmpyError(f'sep must be one character, or " " for any run of blanks, not {sep!r}.')
     more = [na_strings] if isinstance(na_strings, str | float) else na_strings
     spelling = Spelling({"", "NA", *map(label, more)}, decimal, dayfirst)
-    file = Path(path).expanduser()
-    ending = file.suffix.lower()
-    try:
-        _check_exists(file)
+    with _local_file(path, timeout) as file:
+        ending = file.suffix.lower()
         if ending in R_ENDINGS:
             return _read_r(file, name, spelling.na_strings)
         if ending in PARQUET_ENDINGS:
@@ -141,7 +173,3 @@ def read_data(
         open_file: Callable[..., Any] = partial(gzip.open if ending == ".gz" else open, file)
         open_text = partial(open_file, "rt", encoding=encoding or _encoding(open_file))
         return read_text(open_text, spelling, sep, skip, header)
-    except Warning:
-        raise
-    except Exception as error:  # each library has its own errors for a damaged file
-        raise GlmpyError(f"Cannot read {file}: {_cause(error)}") from (None if isinstance(error, GlmpyError) else error)

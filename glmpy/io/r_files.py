@@ -12,6 +12,7 @@ from glmpy.errors import GlmpyError, optional
 from glmpy.formula.functions.contrasts import as_contrast
 from glmpy.formula.labels import MISSING_LEVEL, label
 from glmpy.io.labelled import with_labels
+from glmpy.io.row_labels import row_labels
 
 _LATIN1_FLAG, _UTF8_FLAG = 4, 8  # of a string, in R's serialisation format
 _MISSING_INTEGER64 = -(2**63)
@@ -59,6 +60,10 @@ class RValue:
         if self.type == "VEC":
             return [RValue(entry, self.encoding) for entry in self.parsed.value]
         return self.parsed.value.tolist() if self.type in ("LGL", "INT", "REAL") else []
+
+    def named(self) -> dict[str, "RValue"]:
+        """The entries of a list, by name."""
+        return dict(zip(self.attribute("names"), self.entries()))
 
     def vector(self) -> pd.Series:
         """The values of a vector, without its attributes."""
@@ -157,9 +162,8 @@ def as_table(value: RValue, na_strings: Collection[str] = ()) -> pd.DataFrame:
     table = pd.DataFrame(dict(enumerate(column for _, column in columns)))
     table.columns = pd.Index([name for name, _ in columns])
     row_names = value.attribute("row.names") or value.dimnames(0)
-    is_automatic = row_names[:1] == [None] or row_names == list(range(1, len(table) + 1))
-    if row_names and not is_automatic:
-        table.index = pd.Index(row_names)
+    if row_names and row_names[0] is not None:  # R stores 1 to n as NA and n
+        table.index = row_labels(pd.Index(row_names))
     entries = zip(value.attribute("names"), value.entries()) if value.type == "VEC" else ()
     contrasts = {name: _saved_contrast(entry) for name, entry in entries if "contrasts" in entry.attributes}
     if contrasts:
@@ -189,13 +193,18 @@ def _mended_expansions(parser: Any) -> dict[bytes, Any]:
     return expansions | {b"compact_intseq": whole_numbers, b"deferred_string": strings}
 
 
-def r_tables(content: bytes) -> dict[str, RValue]:
-    """The tables in a file, by name; under "" for the one object of an ``.rds`` file."""
+def parse_r(content: bytes) -> RValue:
+    """The object that R has serialised."""
     parser = optional("rdata", "rdata").parser
     with warnings.catch_warnings(action="ignore"):  # that it cannot tell the format from a file's name
         parsed = parser.parse_data(content, altrep_constructor_dict=_mended_expansions(parser))
-    top = RValue(parsed.object, {"UTF-8": "utf-8", None: "utf-8"}.get(parsed.extra.encoding, "cp1252"))
+    return RValue(parsed.object, {"UTF-8": "utf-8", None: "utf-8"}.get(parsed.extra.encoding, "cp1252"))
+
+
+def r_tables(content: bytes) -> dict[str, RValue]:
+    """The tables in a file, by name; under "" for the one object of an ``.rds`` file."""
+    top = parse_r(content)
     objects = dict(top.pairs()) if top.type == "LIST" else {"": top}
     if top.type == "VEC" and not top.is_table:  # a list of tables
-        objects = dict(zip(top.attribute("names"), top.entries()))
+        objects = top.named()
     return {name: value for name, value in objects.items() if value.type != "ENV" and value.is_table}
