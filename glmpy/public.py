@@ -1,7 +1,7 @@
 """The one check of every public function's arguments, read from its annotations.
 
-A ``Literal`` may be abbreviated, as in R. An ``Annotated`` type names its own check. None asks for the default.
-Whatever does not fit, an unknown keyword included, is refused by name.
+A keyword and a ``Literal`` may be abbreviated, as in R. An ``Annotated`` type names its own check. None asks for
+the default. Whatever does not fit, an unknown keyword included, is refused by name.
 """
 
 import inspect
@@ -120,11 +120,24 @@ class Signature:
         self.further = next((kind_of(p.annotation) for p in parameters if p.kind is p.VAR_POSITIONAL), None)
         self.takes_any_keyword = any(p.kind is p.VAR_KEYWORD for p in parameters)
 
-    def parameter(self, keyword: str) -> str:
-        """The parameter that a keyword names."""
-        name = self.aliases.get(keyword, keyword)
-        if name in self.kinds or (self.takes_any_keyword and name not in self.refused):
+    def parameter(self, keyword: str, given: Collection[str] = ()) -> str:
+        """The parameter that a keyword names or, as in R, abbreviates among those that are not ``given``."""
+        spelt = keyword.replace(".", "_")
+        name = self.aliases.get(spelt, spelt)
+        if name in self.kinds:
             return name
+        found = {self.aliases.get(own, own) for own in [*self.kinds, *self.aliases] if own.startswith(name)} - set(
+            given
+        )
+        if name not in self.refused:
+            if len(found) == 1:
+                return found.pop()
+            if self.takes_any_keyword:
+                return keyword
+            if found:
+                raise GlmpyError(
+                    f"For {self.name}, '{keyword}' could mean any of {listing(sorted(found))}. Write more of it."
+                )
         raise GlmpyError(
             f"{self.name} does not take the argument '{keyword}'.{suggest(keyword, self.kinds)} "
             f"It takes {listing(self.kinds, 30)}."
@@ -146,7 +159,7 @@ class Signature:
             by_position.append(self.further(value, f"Each unnamed argument of {self.name}"))
         by_name: dict[str, object] = {}
         for keyword, value in keywords.items():
-            name = self.parameter(keyword)
+            name = keyword if keyword in self.kinds else self.parameter(keyword, [*given, *keywords])
             if name in given or name in by_name:
                 raise GlmpyError(f"{self.name} was given {name} twice. Check the order of its arguments.")
             by_name[name] = self.checked(name, value)

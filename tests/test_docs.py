@@ -34,6 +34,7 @@ def test_example(path, tmp_path, monkeypatch, capsys):
         assert (tmp_path / f"{path.stem}.png").exists()
 
 
+@pytest.mark.filterwarnings("ignore:An expected count")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_page(page):
     """Run each block of Python and the Python column of each table, in order. Check the links."""

@@ -1,7 +1,11 @@
 """Wrong things, passed to every public name, give a GlmpyError that says something."""
 
+import ast
 import inspect
+import subprocess
+import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -27,6 +31,26 @@ VALID |= {
 }
 VALID |= {"sample.x": 5, "rbinom.prob": 0.5, "train_test_split.data": CARS, "cv_ridge.lambdas": [1], "cv_ridge.K": 2}
 VALID |= {"boot.R": 3, "cv_glm.K": 2, "step.trace": 0, "step.scope": None, "drop1.scope": None, "plot.which": 1}
+VALID |= {"dataset.package": "datasets", "dataset.name": "cars"}
+VALID |= {f"{name}.x": CARS.mpg for name in ("t_test", "cor_test", "shapiro_test", "halfnorm")} | {
+    "cor_test.y": CARS.wt,
+    "qqnorm.y": CARS.wt,
+}
+VALID |= {f"{name}.x": [[9, 8], [7, 12]] for name in ("chisq_test", "fisher_test", "prop_table")} | {
+    "A": [[1, 2]],
+    "xtabs.formula": "~ am",
+}
+VALID |= {f"{name}.fit": glmpy.aov("mpg ~ factor(am)", CARS) for name in ("bptest", "dwtest", "boxcox", "TukeyHSD")} | {
+    "boxcox.plotit": False
+}
+VALID |= {
+    "x_factor": CARS.am,
+    "trace_factor": CARS.vs,
+    "response": CARS.wt,
+    "n": 3,
+    "contrasts.x": ["a", "b"],
+    "p_adjust.p": [0.1, 0.2],
+}
 FUNCTIONS = [name for name in glmpy.__all__ if inspect.isfunction(getattr(glmpy, name))]
 
 
@@ -56,6 +80,7 @@ def calls(name):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_wrong_arguments_are_refused_by_glmpy(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("glmpy.io.packages.CRAN", "no address")
     refusals, others = 0, []
     for args, keywords in calls(name):
         try:
@@ -98,3 +123,17 @@ def test_a_name_is_suggested_only_for_a_likely_typo(term, suggestion):
         glmpy.lm(f"mpg ~ {term}", CARS)
     assert not suggestion or f"Did you mean '{suggestion}'" in str(caught.value)
     assert ("Did you mean" in str(caught.value)) == bool(suggestion)
+
+
+def test_editors_see_the_names_that_exist():
+    stub = ast.parse(Path(glmpy.__file__).with_suffix(".pyi").read_text())
+    assert sorted(ast.literal_eval(stub.body[-1].value)) == sorted(glmpy.__all__)
+    assert callable(glmpy.df)
+    assert "df" not in glmpy.__all__
+
+
+def test_importing_every_name_loads_no_slow_library():
+    code = (
+        "import sys; from glmpy import *; print(*{'scipy.stats', 'matplotlib', 'requests', 'dask'} & set(sys.modules))"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", code]).strip()

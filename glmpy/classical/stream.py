@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -30,6 +31,19 @@ class Stream:
         key = np.array(words[WARM_UP:], np.uint32)
         self.bits.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": STATE_WORDS}}
         self.ahead: Positions = np.empty(0, dtype=np.int64)
+        self.departures: set[str] = set()  # the functions that have said that their numbers are not R's
+
+    @contextmanager
+    def seeded(self, seed: int | None) -> Iterator[None]:
+        """A context with its own seed, if there is one, after which the stream is as it was."""
+        before = dict(vars(self))
+        try:
+            if seed is not None:
+                self.seed(seed)
+            yield
+        finally:
+            if seed is not None:
+                vars(self).update(before)
 
     def _peek(self, size: int) -> Positions:
         if size > len(self.ahead):

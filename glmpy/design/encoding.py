@@ -133,7 +133,8 @@ class _Census(NamedTuple):
         return _Census(self.counts.plus(other.counts), surveys)
 
 
-def _check_factors(variables: Mapping[str, Variable], contrasts: Mapping[str, Contrast]) -> None:
+def check_factors(variables: Mapping[str, Variable], contrasts: Mapping[str, Contrast]) -> None:
+    """Refuse contrasts for what is no factor, and a factor with one level."""
     factors = [label for label, variable in variables.items() if variable.levels]
     for label in contrasts:
         if label not in factors:
@@ -183,7 +184,7 @@ def learn_encoding(
         label: Variable.of(terms.variables[label], surveys[label], counts.weighted, spec.contrasts.get(label))
         for label in labels
     }
-    _check_factors(variables, spec.contrasts)
+    check_factors(variables, spec.contrasts)
     schema = Schema.of(terms, variables, counts.weighted)
     known = {key: value for key, value in memory.known.items() if key != _CENSUS}
     units = _units_in_use(evaluator.units, terms.variables, [response, *variables.values()])

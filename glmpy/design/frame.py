@@ -138,8 +138,8 @@ def _check_sizes(frame: ModelFrame, label: str) -> None:
 def _python_positions(values: Floats, rows: int) -> Positions:
     if (values < 0).any():
         raise GlmpyError(
-            "subset has negative positions. To leave rows out, as R's -train does, "
-            "write subset=np.setdiff1d(np.arange(len(data)), train)."
+            "subset has negative positions. -train means the other rows only as sample() gave it. For other "
+            'positions, write subset="-train", or np.setdiff1d(np.arange(len(data)), train).'
         )
     if not ((values < rows) & (values % 1 == 0)).all():
         raise GlmpyError(f"Positions in subset must be whole numbers from 0 to {rows - 1}.")
@@ -148,7 +148,7 @@ def _python_positions(values: Floats, rows: int) -> Positions:
     return values.astype(np.intp)
 
 
-def _subset_rows(node: Node, evaluator: Evaluator, rows: int) -> Positions:
+def subset_rows(node: Node, evaluator: Evaluator, rows: int) -> Positions:
     """The rows that a condition picks, or positions: from 0 in the caller's arrays, from 1 in R's own language."""
     value = evaluator.value(node)
     if isinstance(value, Logical) and size(value) in (rows, 1):
@@ -195,7 +195,7 @@ def evaluate_frame(spec: Specification, evaluator: Evaluator) -> ModelFrame:
     """Evaluate, apply the subset, then drop incomplete rows: R's order."""
     frame = evaluate_variables(spec.nodes, evaluator)
     if spec.subset:
-        frame.rows = frame.chosen = _subset_rows(spec.subset, evaluator, frame.size)
+        frame.rows = frame.chosen = subset_rows(spec.subset, evaluator, frame.size)
     suspects = frame.drop_incomplete(spec.na_action)
     in_model = spec.pruned().nodes if suspects else {}
     for label in suspects:

@@ -14,7 +14,18 @@ from glmpy.formula.labels import MISSING_MARKERS, in_order, looks_numeric, read_
 from glmpy.formula.learning import union
 from glmpy.formula.operators import check_dates_are_clear
 from glmpy.formula.syntax import Node
-from glmpy.formula.values import Contrast, Factor, Logical, Matrix, Value, check_levels, missing, numbers, take
+from glmpy.formula.values import (
+    Contrast,
+    Factor,
+    Logical,
+    Matrix,
+    Value,
+    as_given,
+    check_levels,
+    missing,
+    numbers,
+    take,
+)
 
 FEW_LEVELS = 12  # text with more levels than this is taken for a mistake if NUMERIC_SHARE of them are numbers
 NUMERIC_SHARE = 0.75
@@ -120,8 +131,7 @@ class Variable:
     def classes(self) -> list[object]:
         """A response's classes, as the data spells them."""
         if self.is_labelled:
-            values = [(self.originals or {}).get(level, level) for level in self.levels]
-            return [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
+            return as_given(self.levels, self.originals)
         return [False, True] if self.levels else [0, 1]
 
     @classmethod

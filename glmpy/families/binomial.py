@@ -4,7 +4,9 @@ import numpy as np
 from scipy.special import betaln, xlogy
 
 from glmpy.arrays import Floats
+from glmpy.errors import GlmpyError
 from glmpy.families.family import Family, Observations, QuasiLikelihood
+from glmpy.families.laws import ResponseLaw
 from glmpy.families.links import Link, LinkLike, as_link
 from glmpy.families.variance import RowLoss, Support, Variance, log_or_zero
 from glmpy.public import public
@@ -96,6 +98,11 @@ class Binomial(Family):
         if trials.max(initial=0) > 1:
             density -= np.log1p(trials) + betaln(successes + 1, trials - successes + 1)  # the binomial coefficient
         return rows.w / rows.trials * density
+
+    def law(self, mu: Floats, w: Floats, dispersion: float) -> ResponseLaw:
+        if (w % 1).any():
+            raise GlmpyError("Binomial draws need weights that are whole numbers of trials.")
+        return ResponseLaw("binom", {"size": w, "prob": mu}, w if w.max() > 1 else None)
 
     def likelihood_dispersion(self, deviance: float, rows: int, total_weight: float) -> float:
         return 1.0

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from glmpy.arrays import Floats
+from glmpy.families.laws import ResponseLaw
 from glmpy.families.links import Link
 from glmpy.families.variance import RowLoss, Support, Variance
 
@@ -55,6 +56,10 @@ class Family(ABC):
     @abstractmethod
     def likelihood_dispersion(self, deviance: float, rows: int, total_weight: float) -> float:
         """The dispersion at which R evaluates the likelihood."""
+
+    @abstractmethod
+    def law(self, mu: Floats, w: Floats, dispersion: float) -> ResponseLaw:
+        """The distribution of responses with these means and prior weights."""
 
     def fraction_warning(self, y: Floats, w: Floats | None, trials: Floats | None) -> str | None:
         """A warning if some counts are not whole numbers, for a family of counts."""
@@ -105,6 +110,9 @@ class QuasiLikelihood(Family):
 
     def likelihood_dispersion(self, deviance: float, rows: int, total_weight: float) -> float:
         return np.nan
+
+    def law(self, mu: Floats, w: Floats, dispersion: float) -> ResponseLaw:
+        raise NotImplementedError("A quasi family has no distribution.")
 
     def fraction_warning(self, y: Floats, w: Floats | None, trials: Floats | None) -> str | None:
         return None

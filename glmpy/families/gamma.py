@@ -7,6 +7,7 @@ from scipy.special import gammaln
 
 from glmpy.arrays import Floats
 from glmpy.families.family import Family, Observations
+from glmpy.families.laws import ResponseLaw
 from glmpy.families.links import Link, LinkLike, as_link
 from glmpy.families.variance import POSITIVE, Variance
 from glmpy.public import public
@@ -48,6 +49,9 @@ class GammaFamily(Family):
         shape = 1 / np.float64(dispersion)
         saturated = shape * (np.log(shape) - 1) - gammaln(shape) - np.log(rows.y)
         return rows.w * (saturated - shape * self.row_loss(rows.y, rows.eta).loss)
+
+    def law(self, mu: Floats, w: Floats, dispersion: float) -> ResponseLaw:
+        return ResponseLaw("gamma", {"shape": w / dispersion, "scale": mu * dispersion / w})
 
     def likelihood_dispersion(self, deviance: float, rows: int, total_weight: float) -> float:
         return deviance / total_weight

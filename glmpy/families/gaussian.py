@@ -6,6 +6,7 @@ import numpy as np
 
 from glmpy.arrays import Floats
 from glmpy.families.family import Family, Observations
+from glmpy.families.laws import ResponseLaw
 from glmpy.families.links import Link, LinkLike, as_link
 from glmpy.families.variance import ANY_NUMBER, RowLoss, Variance
 from glmpy.public import public
@@ -54,6 +55,9 @@ class Gaussian(Family):
     def log_density(self, rows: Observations, dispersion: float) -> Floats:
         half_square = self.row_loss(rows.y, rows.eta).loss
         return -0.5 * np.log(2 * np.pi * dispersion / rows.w) - rows.w * half_square / dispersion
+
+    def law(self, mu: Floats, w: Floats, dispersion: float) -> ResponseLaw:
+        return ResponseLaw("norm", {"mean": mu, "sd": np.sqrt(dispersion / w)})
 
     def likelihood_dispersion(self, deviance: float, rows: int, total_weight: float) -> float:
         return deviance / rows

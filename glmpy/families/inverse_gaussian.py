@@ -6,6 +6,7 @@ import numpy as np
 
 from glmpy.arrays import Floats
 from glmpy.families.family import Family, Observations
+from glmpy.families.laws import ResponseLaw
 from glmpy.families.links import Link, LinkLike, as_link
 from glmpy.families.variance import POSITIVE, Variance
 from glmpy.public import public
@@ -45,6 +46,9 @@ class InverseGaussian(Family):
     def log_density(self, rows: Observations, dispersion: float) -> Floats:
         saturated = -0.5 * np.log(2 * np.pi * dispersion) - 1.5 * np.log(rows.y)
         return rows.w * (saturated - self.row_loss(rows.y, rows.eta).loss / dispersion)
+
+    def law(self, mu: Floats, w: Floats, dispersion: float) -> ResponseLaw:
+        return ResponseLaw("invgauss", {"mean": mu, "shape": w / dispersion})
 
     def likelihood_dispersion(self, deviance: float, rows: int, total_weight: float) -> float:
         return deviance / total_weight

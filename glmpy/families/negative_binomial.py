@@ -10,6 +10,7 @@ from scipy.special import betaln, xlogy
 from glmpy.arguments import Positive
 from glmpy.arrays import Floats
 from glmpy.families.family import Family, Observations
+from glmpy.families.laws import ResponseLaw
 from glmpy.families.links import Link, LinkLike, as_link
 from glmpy.families.poisson import count_warning
 from glmpy.families.variance import NOT_NEGATIVE, Variance, log_or_zero
@@ -68,6 +69,9 @@ class NegativeBinomial(Family):
         log_coefficient = -np.log(theta + y) - betaln(theta, y + 1)
         saturated = log_coefficient + xlogy(y, y / (y + theta)) - theta * np.log1p(y / theta)
         return rows.w * (saturated - self.row_loss(y, rows.eta).loss)
+
+    def law(self, mu: Floats, w: Floats, dispersion: float) -> ResponseLaw:
+        return ResponseLaw("nbinom", {"size": self.theta, "mu": mu})
 
     def likelihood_dispersion(self, deviance: float, rows: int, total_weight: float) -> float:
         return 1.0

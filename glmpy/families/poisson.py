@@ -7,6 +7,7 @@ from scipy.special import gammaln, xlogy
 
 from glmpy.arrays import Floats
 from glmpy.families.family import Family, Observations, QuasiLikelihood
+from glmpy.families.laws import ResponseLaw
 from glmpy.families.links import Link, LinkLike, as_link
 from glmpy.families.variance import NOT_NEGATIVE, RowLoss, Variance, log_or_zero
 from glmpy.public import public
@@ -66,6 +67,9 @@ class Poisson(Family):
         y = rows.y
         saturated = np.where(is_fractional(y), -np.inf, xlogy(y, y) - y - gammaln(y + 1))
         return rows.w * (saturated - self.row_loss(y, rows.eta).loss)
+
+    def law(self, mu: Floats, w: Floats, dispersion: float) -> ResponseLaw:
+        return ResponseLaw("pois", {"lambda_": mu})
 
     def likelihood_dispersion(self, deviance: float, rows: int, total_weight: float) -> float:
         return 1.0

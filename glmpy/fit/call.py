@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import pandas as pd
 
-from glmpy.fit.row_arguments import IN_DASK_TABLE, PER_ROW, RowArguments, contrasts_in
+from glmpy.design.row_arguments import IN_DASK_TABLE, PER_ROW, RowArguments, contrasts_in
 from glmpy.formula.syntax import name_node, parse
 from glmpy.formula.terms import Terms
 from glmpy.printing.layout import wrap_code

@@ -21,6 +21,7 @@ from glmpy.design.sample import LocalSample, PerRow, Sample
 from glmpy.design.schema import Layout, Schema
 from glmpy.engine.rows import Block
 from glmpy.errors import ConvergenceWarning, GlmpyError, SeparationWarning, listing
+from glmpy.families.laws import ResponseLaw
 from glmpy.fit.call import Call, Settings
 from glmpy.fit.estimates import Estimates, wald_statistic
 from glmpy.fit.needs import OFFERED, Need
@@ -29,7 +30,7 @@ from glmpy.fit.scales import ClassScale, Scale
 from glmpy.formula.syntax import parse
 from glmpy.formula.tables import Table
 from glmpy.formula.terms import has_dot
-from glmpy.printing.frames import CoefficientSeries
+from glmpy.printing.frames import NamedVector
 from glmpy.printing.tables import AnovaTable
 from glmpy.progress import progress
 
@@ -329,7 +330,7 @@ class Fit(ABC):
 
     def labelled(self, values: Floats) -> Any:
         """One value for each parameter, in the shape that R gives them."""
-        return CoefficientSeries(values, self.estimates.names.view(), copy=False)
+        return NamedVector(values, self.estimates.names.view(), copy=False)
 
     def term_labels(self) -> dict[str, list[str]]:
         """The columns by which `tidy` names each parameter."""
@@ -346,6 +347,10 @@ class Fit(ABC):
     def intervals(self, chosen: Positions, level: float) -> Floats:
         """Both confidence limits of some parameters."""
         return self.estimates.wald_limits(self.estimates.errors(), level, self.estimates.df)[chosen]
+
+    def response_law(self) -> ResponseLaw:
+        """The distribution of the responses of the rows of positive weight. See `Need.RESPONSE_LAW`."""
+        raise NotImplementedError
 
     # Refits.
 

@@ -11,6 +11,7 @@ import pandas as pd
 from glmpy.arrays import Floats, Mask, Positions
 from glmpy.engine.matrix import Packed
 from glmpy.engine.parameters import Parameters
+from glmpy.printing.frames import NamedMatrix
 from glmpy.tails import critical_value, two_sided_p
 
 NOT_ESTIMABLE = 1e-6  # of a typical row: a prediction that moves more along a null vector depends on the aliasing
@@ -71,7 +72,7 @@ class Estimates:
         """A covariance as a labelled table of the parameters that are not aliased."""
         kept = ~self.aliased
         names = self.names[kept]
-        return pd.DataFrame(covariance[np.ix_(kept, kept)], names, names)
+        return NamedMatrix(covariance[np.ix_(kept, kept)], names, names)
 
     def in_columns(self, columns: Positions | range) -> Positions:
         """The parameters that multiply some columns of the design, such as a term's."""
@@ -93,7 +94,7 @@ class Estimates:
         letter, kept = "z" if math.isinf(df) else "t", ~self.aliased
         values = np.column_stack([self.values, errors, statistics, two_sided_p(statistics, df)])
         headers = ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
-        return pd.DataFrame(values[kept], self.names[kept], headers)
+        return NamedMatrix(values[kept], self.names[kept], headers)
 
     def wald_limits(self, errors: Floats, level: float, df: float) -> Floats:
         """Each estimate, less and plus a quantile times its standard error."""

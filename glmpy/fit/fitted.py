@@ -9,6 +9,7 @@ from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
 from glmpy.fit.contract import Fit, predictions
 from glmpy.fit.needs import Need
+from glmpy.printing.frames import NamedMatrix
 from glmpy.printing.layout import for_console, with_notes
 from glmpy.printing.markup import Printed
 
@@ -62,7 +63,7 @@ class Fitted(Printed, Generic[Shape]):
     def vcov(self) -> pd.DataFrame:
         """The coefficients' covariance."""
         estimates = self._fit.estimates
-        return pd.DataFrame(estimates.covariance(), estimates.names.view(), estimates.names.view(), copy=False)
+        return NamedMatrix(estimates.covariance(), estimates.names.view(), estimates.names.view(), copy=False)
 
     def _predicted(self, type: str) -> Shape:
         scale = self._fit.scale(type)
@@ -77,6 +78,8 @@ class Fitted(Printed, Generic[Shape]):
     def fitted(self) -> Shape:
         """The fitted means or probabilities."""
         return self._predicted("response")
+
+    coefficients, fitted_values = coef, fitted
 
     @property
     def y(self) -> Shape:

@@ -9,34 +9,20 @@ import numpy as np
 from glmpy.arguments import TableLike, Variables
 from glmpy.design.frame import Specification
 from glmpy.design.response import ResponseRule
+from glmpy.design.row_arguments import RowArguments, contrasts_in
 from glmpy.design.sample import LocalSample, Sample
 from glmpy.errors import GlmpyError, warn
 from glmpy.fit.call import Call
 from glmpy.fit.contract import Estimator, Fit
-from glmpy.fit.row_arguments import PER_ROW, RowArguments, contrasts_in
 from glmpy.formula.callers import caller_variables, name_of
 from glmpy.formula.conversion import same
-from glmpy.formula.formulas import Formula, as_formula
+from glmpy.formula.formulas import Formula, as_formula, terms_of
 from glmpy.formula.scope import Scope
 from glmpy.formula.syntax import Node, name_node
 from glmpy.formula.tables import Table
-from glmpy.formula.terms import Terms, expand, has_dot, sides
+from glmpy.formula.terms import Terms
 
 _COMPLETE = name_node("(complete)")
-
-
-def terms_of(formula: str, table: Table | None) -> Terms:
-    """Expand a formula, in which ``.`` stands for the table's columns that the response does not use."""
-    left, right = sides(formula)
-    if table is None or not has_dot(formula):
-        return expand(formula)
-    in_response = list(left.names()) if left else []
-    for node in left.walk() if left else ():
-        if node.kind == "index" and node.args[-1].kind == "string":  # as in d$y
-            in_response.append(node.args[-1].name)
-    taken = {*map(table.find, in_response), *(f"({argument})" for argument in PER_ROW)}
-    as_spelt = {table.find(name): name for name in right.names()}  # so that "- my.var" removes `my var`
-    return expand(formula, tuple(as_spelt.get(column, column) for column in table.names if column not in taken))
 
 
 def sample_of(spec: Specification, rule: ResponseRule, scope: Scope) -> Sample:

@@ -18,7 +18,8 @@ class Need(Enum):
     TWO_CLASSES = "a binomial fit, or another model of two classes"
     NORMAL_ERRORS = "a linear model"
     SCORE_TEST = "a model with a score test"
+    RESPONSE_LAW = "a model with a distribution to draw one response from"
 
 
 CLASSICAL = Need.MAXIMUM_LIKELIHOOD, Need.OPTIMUM
-OFFERED = {Need.ONE_PREDICTOR, Need.CLASSES, Need.TWO_CLASSES, Need.NORMAL_ERRORS, Need.SCORE_TEST}
+OFFERED = {Need.ONE_PREDICTOR, Need.CLASSES, Need.TWO_CLASSES, Need.NORMAL_ERRORS, Need.SCORE_TEST, Need.RESPONSE_LAW}

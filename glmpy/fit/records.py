@@ -32,6 +32,7 @@ class SummaryParts(NamedTuple):
     dispersion: float
     digits: int | None
     covariance: Floats | None  # one that the caller gave
+    correlation: bool = False  # whether to print that of the estimates
 
 
 class PanelStyle(NamedTuple):

@@ -112,13 +112,16 @@ def caller_variables(env: Mapping[str, object] | None = None) -> Mapping[str, ob
     return CallerVariables(calling_frame()) if env is None else env
 
 
-def name_of(data: object, variables: Mapping[str, object]) -> str | None:
-    """What the caller calls the data, for the printed call."""
-    if data is None:
-        return None
+def variable_name(thing: object, variables: Mapping[str, object]) -> str | None:
+    """The caller's variable that holds a thing, if there is one."""
     layers = [variables.locals, variables.globals] if isinstance(variables, CallerVariables) else [variables]
     for layer in layers:
         for name, value in list(layer.items()):
-            if value is data and isinstance(name, str) and name[:1].isalpha():
+            if value is thing and isinstance(name, str) and name[:1].isalpha():
                 return name
-    return "data"
+    return None
+
+
+def name_of(data: object, variables: Mapping[str, object]) -> str | None:
+    """What the caller calls the data, for the printed call."""
+    return None if data is None else variable_name(data, variables) or "data"

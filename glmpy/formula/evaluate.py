@@ -12,6 +12,7 @@ import pandas as pd
 from glmpy.errors import GlmpyError
 from glmpy.formula import operators, subscripts
 from glmpy.formula.conversion import as_text, as_time, has_time_of_day
+from glmpy.formula.fits import FitRequest
 from glmpy.formula.functions.arithmetic import call_ufunc
 from glmpy.formula.functions.catalog import FUNCTIONS, YIELDS_TO_CALLER
 from glmpy.formula.functions.factors import with_levels
@@ -78,12 +79,24 @@ class Evaluator:
             return _literal(node)
         compound = {"prefix": self._prefix, "chain": self._chain, "call": self._call, "index": self._index}
         try:
-            return compound[node.kind](node)
+            of_fit = self._of_fit(node)
+            return compound[node.kind](node) if of_fit is None else of_fit
         except _PlacedError:
             raise
         except (ValueError, TypeError, IndexError, ArithmeticError) as error:
             # Besides glmpy's own refusals, these are NumPy's for arguments of the wrong shape or type.
             raise _PlacedError(f"In {node.text[:200]}: {error}") from None
+
+    def _of_fit(self, node: Node) -> Value | None:
+        """The value of an expression such as ``fitted(m)``; None for any other."""
+        request = FitRequest.of(node)
+        value = None if request is None else self.scope.fit_result(node.text, request)
+        if value is not None:
+            self.memory.known["fit", node.text] = True
+            self.reads += 1
+        elif ("fit", node.text) in self.memory.known:
+            raise GlmpyError("this belongs to the rows of that fit, so new rows lack it. Make it a column first.")
+        return value
 
     def _optional(self, node: Node) -> Value | None:
         return None if node.kind in ("empty", "null") else self.evaluate(node)

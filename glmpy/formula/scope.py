@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glmpy.errors import GlmpyError, suggest
+from glmpy.formula.fits import FitRequest, FitSource
 from glmpy.formula.syntax import Node
 from glmpy.formula.tables import Table, in_order_of, is_table, private_copy, value_of
 from glmpy.formula.user_functions import UserFunction, may_be_called
@@ -115,6 +116,15 @@ class Scope:
         if value is not None:
             self.used[key] = value
         return value
+
+    def fit_result(self, key: str, request: FitRequest) -> Value | None:
+        """Another fit's result, which is recorded under ``key`` without that fit; None if there is no such fit."""
+
+        def compute() -> Value | None:
+            fit = None if self.is_column(request.name) else self.env.get(request.name)
+            return value_of(self._aligned(request.answer(fit, self.index))) if isinstance(fit, FitSource) else None
+
+        return self.derived(key, compute)
 
     def named_entries(self, name: str) -> pd.Series | None:
         """The caller's dict or Series of this name, as in ``scores[g]``, if it is one."""

@@ -58,6 +58,12 @@ class Identifiers:
     exact: ExtensionArray
 
 
+def as_given(levels: Sequence[str], originals: Mapping[str, object] | None) -> list[object]:
+    """The values that some levels spell. Whole numbers have come through doubles."""
+    values = [(originals or {}).get(level, level) for level in levels]
+    return [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
+
+
 @dataclass(frozen=True, eq=False)
 class Factor:
     """Codes into levels, with -1 for a missing value. Text is a factor whose levels have no order yet."""
@@ -74,6 +80,10 @@ class Factor:
     def known_levels(self) -> Sequence[str]:
         """The levels of the fit, without any that only new rows have."""
         return self.levels[: len(self.levels) - self.unseen]
+
+    def spelt_as_given(self) -> list[object]:
+        """The levels as the data has them: numbers, say, and not their labels."""
+        return as_given(self.levels, self.originals)
 
     def present(self) -> list[str]:
         """The levels that occur."""

@@ -34,7 +34,8 @@ def score_tests(fit: Fit, pairs: Sequence[tuple[Layout, Layout]], sample: Sample
     return compute
 
 
-def _sequential(fit: Fit, test: str | None, dispersion: float | None) -> AnovaTable:
+def sequential_table(fit: Fit, test: str | None = None, dispersion: float | None = None) -> AnovaTable:
+    """The terms added in order."""
     layout = fit.schema.layout  # a term's coding depends only on earlier terms, so each prefix is a direct fit
     layouts = [layout[:count] for count in range(fit.schema.intercept, len(layout) + 1)]
     scores = score_tests(fit, list(pairwise(layouts)), fit.sample)
@@ -79,7 +80,7 @@ def anova(
     """
     fits = [unwrap(own, "anova", *CLASSICAL) for own in (fit, *others)]
     if not others:
-        return _sequential(fits[0], usual_name(test), dispersion)
+        return sequential_table(fits[0], usual_name(test), dispersion)
     check_same_response(fits)
     if len({own.deviance_kind for own in fits}) > 1:
         raise GlmpyError("The fits have different families, so their deviances cannot be compared. Use AIC.")

@@ -1,7 +1,7 @@
 """Covariances that are robust to dependence within clusters."""
 
 from itertools import combinations
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,49 +16,16 @@ from glmpy.engine.threads import serial_blas
 from glmpy.errors import GlmpyError
 from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
-from glmpy.fit.fitting import scope_again
 from glmpy.fit.needs import CLASSICAL
-from glmpy.formula.callers import caller_variables
-from glmpy.formula.columns import as_value
 from glmpy.formula.conversion import group_codes
-from glmpy.formula.evaluate import Evaluator
-from glmpy.formula.learning import Memory
-from glmpy.formula.tables import Table, by_label, is_table
-from glmpy.formula.terms import expand, with_tilde
-from glmpy.formula.values import Value, size, take
 from glmpy.inference.robust import LEVERAGE_POWERS, by_rows, sandwich, spare_rows
+from glmpy.inference.row_values import values_in_fitted_rows
 from glmpy.public import public
 
 FULL_LEVERAGE = 1 - 1e-8  # a cluster with more leverage in some direction is all that the fit knows about it
 LEAST_PART = 1e-6  # of a coefficient's standard error: with more in such a direction, it needs that cluster
 
 Clusters: TypeAlias = Annotated[str | ArrayLike | pd.DataFrame, unchecked]
-
-
-def _given_values(sample: LocalSample, column: Any) -> Value:
-    has_every_row = isinstance(column, pd.Series) and column.index.equals(sample.frame.labels(None))
-    return as_value(column if has_every_row else by_label("cluster", column, sample.labels))
-
-
-def _ways(fit: Fit, sample: LocalSample, cluster: Clusters, data: TableLike | None) -> list[Value]:
-    if isinstance(cluster, str):
-        evaluator = Evaluator(scope_again(fit, caller_variables(), data), Memory())
-        return [evaluator.value(node) for node in expand(with_tilde(cluster)).variables.values()]
-    if not is_table(cluster):
-        return [_given_values(sample, cluster)]
-    table = Table(cluster)
-    return [_given_values(sample, table.raw_column(name)) for name in table.names]
-
-
-def _codes(sample: LocalSample, way: Value) -> Positions:
-    """The cluster of each fitted row."""
-    frame = sample.frame
-    if size(way) not in (frame.size, frame.count):
-        raise GlmpyError(f"cluster has {size(way)} values, but the data has {frame.size} rows. Give one for each.")
-    codes = group_codes(take(way, frame.rows) if size(way) == frame.size else way)
-    if codes.min() < 0:
-        raise GlmpyError("cluster has missing values in fitted rows. Fill them in, or refit without those rows.")
-    return codes
 
 
 def _crossed(ways: tuple[Positions, ...]) -> Positions:
@@ -175,9 +142,7 @@ def vcovCL(
     if cluster is None:
         ways: list[Positions] = [np.arange(sample.frame.count)]
     else:
-        ways = [_codes(sample, way) for way in _ways(inner, sample, cluster, data)]
-    if not ways:
-        raise GlmpyError('cluster names no variable. Give one, as in "~ firm".')
+        ways = [group_codes(way) for way in values_in_fitted_rows(inner, cluster, "cluster", data)]
     covariance: Floats = np.zeros((len(estimates.names),) * 2)
     for order in range(1, len(ways) + 1):  # inclusion and exclusion over the ways
         for chosen in combinations(ways, order):

@@ -8,11 +8,8 @@ import numpy as np
 from glmpy.arrays import Positions
 from glmpy.errors import GlmpyError, listing, suggest
 from glmpy.fit.contract import Fit
-from glmpy.formula.evaluate import Evaluator
-from glmpy.formula.functions.factors import as_factor
-from glmpy.formula.learning import Context, Memory
-from glmpy.formula.scope import scope_key, scope_of
-from glmpy.formula.syntax import name_node
+from glmpy.formula.functions.factors import plain_factor
+from glmpy.formula.scope import scope_key
 from glmpy.formula.values import Factor, Logical, Matrix, Time, Value, numbers, take
 
 
@@ -27,8 +24,7 @@ class Covariate:
     @cached_property
     def factor(self) -> Factor:
         """Its distinct values as levels."""
-        context = Context(Evaluator(scope_of({}, {}), Memory()), name_node(self.name))
-        return as_factor(context, self.value, drop=True)
+        return plain_factor(self.value, drop=True)
 
     @cached_property
     def first_rows(self) -> Positions:

@@ -2,9 +2,17 @@
 
 import pandas as pd
 
-from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.arguments import TableLike, Variables
+from glmpy.design.plain import plain_design
+from glmpy.design.row_arguments import Contrasts
+from glmpy.design.schema import MAX_PRODUCTS
+from glmpy.errors import GlmpyError
+from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
 from glmpy.formula.conversion import as_series
+from glmpy.formula.formulas import Formula
+from glmpy.formula.tables import Table
 from glmpy.formula.values import Matrix, Value
+from glmpy.inference.prediction import as_new_data
 from glmpy.public import public
 
 
@@ -38,18 +46,51 @@ def model_frame(fit: AnyFitted) -> pd.DataFrame:
     return pd.DataFrame(columns).set_axis(sample.labels)
 
 
-@public()
-def model_matrix(fit: AnyFitted) -> pd.DataFrame:
-    """The design matrix, with R's column names.
+@public(aliases={"object": "fit", "formula": "fit", "newdata": "data", "contrasts_arg": "contrasts"})
+def model_matrix(
+    fit: AnyFitted | Formula,
+    data: TableLike | None = None,
+    contrasts: Contrasts | None = None,
+    *,
+    env: Variables | None = None,
+) -> pd.DataFrame:
+    """The design matrix of a fit or of a formula, in the complete rows.
+
+    Parameters
+    ----------
+    fit : Model or str
+        A formula needs no response, and its factors keep their unused levels, as in R.
+    data : table, optional
+        For a fit, other rows than its own.
+    contrasts, env
+        For a formula, as for `lm`.
+
+    Returns
+    -------
+    DataFrame
+        Its ``attrs["assign"]`` gives each column's term, counted from 1, and 0 for the intercept.
 
     Examples
     --------
-    >>> model_matrix(lm("mpg ~ factor(cyl)", dataset("mtcars"))).head(3)
-                   (Intercept)  factor(cyl)6  factor(cyl)8
-    Mazda RX4              1.0           1.0           0.0
-    Mazda RX4 Wag          1.0           1.0           0.0
-    Datsun 710             1.0           0.0           0.0
+    >>> model_matrix("~ wool + tension", dataset("warpbreaks")).columns.tolist()
+    ['(Intercept)', 'woolB', 'tensionM', 'tensionH']
     """
-    sample = unwrap(fit).local("model_matrix")
-    schema = sample.encoding.schema
-    return pd.DataFrame(schema.dense_matrix(sample.frame), sample.labels, schema.names, copy=False)
+    if not isinstance(fit, Fitted):
+        schema, frame = plain_design(fit, data, contrasts, env)
+    elif contrasts is not None or env is not None:
+        raise GlmpyError("A fit keeps its own contrasts and variables. To change them, use update().")
+    elif data is None:
+        schema, frame = unwrap(fit).schema, unwrap(fit).local("model_matrix").frame
+    else:
+        inner = unwrap(fit)
+        table = Table(as_new_data(inner, data))
+        if table.lazy is not None:
+            raise GlmpyError("model_matrix is not supported for a Dask table, since it would collect the rows.")
+        schema, frame = inner.schema, inner.encoding.new_frame(table)
+    if frame.count * schema.width > MAX_PRODUCTS:
+        raise GlmpyError(
+            f"A matrix of {frame.count:,} by {schema.width:,} is over the limit of {MAX_PRODUCTS:,} values."
+        )
+    matrix = pd.DataFrame(schema.dense_matrix(frame), frame.labels(frame.rows), schema.names, copy=False)
+    matrix.attrs["assign"] = [i for i, span in enumerate(schema.spans.values(), 1 - schema.intercept) for _ in span]
+    return matrix

@@ -12,6 +12,7 @@ from glmpy.arrays import Floats, Positions
 from glmpy.errors import GlmpyError, describe, suggest
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import Need
+from glmpy.printing.frames import NamedMatrix
 from glmpy.printing.numbers import format_number
 from glmpy.public import public
 
@@ -39,7 +40,7 @@ def limits_table(limits: Floats, names: pd.Index, level: float) -> pd.DataFrame:
     """Both limits, under R's headers such as ``2.5 %``."""
     lower = float(format_number(50 * (1 - level), 3))
     decimals = len(f"{lower:.12f}".rstrip("0").partition(".")[2])
-    return pd.DataFrame(limits, names, [f"{50 * (1 + side * level):.{decimals}f} %" for side in (-1, 1)])
+    return NamedMatrix(limits, names, [f"{50 * (1 + side * level):.{decimals}f} %" for side in (-1, 1)])
 
 
 @public()

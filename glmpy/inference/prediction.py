@@ -1,5 +1,6 @@
 """Predictions, with their standard errors and intervals."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,14 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from glmpy.arguments import ColumnLike, Level, Probability, TableLike, as_floats, unchecked
+from glmpy.arguments import ColumnLike, Level, Positive, Probability, TableLike, as_floats, unchecked
 from glmpy.arrays import Floats
 from glmpy.design.encoding import Encoding
 from glmpy.design.frame import ModelFrame
 from glmpy.design.sample import Labels, PerRow, labelled_rows
 from glmpy.engine.rows import Block, LocalRows
 from glmpy.engine.threads import map_on_threads
-from glmpy.errors import GlmpyError, warn
+from glmpy.errors import GlmpyError, listing, warn
 from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.fitting import scope_again
@@ -35,6 +36,7 @@ from glmpy.tails import critical_value
 
 PredictionType: TypeAlias = Literal["link", "response", "terms", "class", "probs"]
 Interval: TypeAlias = Literal["none", "confidence", "prediction", False]
+TermChoice: TypeAlias = str | int | Sequence[str | int]
 NewWeights: TypeAlias = Annotated[str | ArrayLike, unchecked]
 
 
@@ -141,21 +143,42 @@ def _columns(parts: list[str], outputs: Sequence[object] | None) -> Labels:
     return pd.MultiIndex.from_product([parts, outputs]) if len(parts) > 1 else list(outputs)
 
 
-def covariance_root(fit: Fit) -> Floats:
+def covariance_root(fit: Fit, dispersion: float | None = None) -> Floats:
     """A root of the coefficients' covariance."""
     fit.require("A prediction's standard error", Need.OPTIMUM)
-    return fit.estimates.root * np.sqrt(fit.estimates.dispersion)
+    return fit.estimates.root * np.sqrt(dispersion or fit.estimates.dispersion)
 
 
-def predict_terms(fit: Fit, newdata: Any = None, se_fit: bool = False) -> Any:
-    """Each term's share of the linear predictor."""
+def chosen_terms(fit: Fit, terms: TermChoice | None) -> list[str]:
+    """The labels of terms that are given by label or by position."""
+    labels = list(fit.schema.term_columns)
+    chosen = labels if terms is None else [terms] if isinstance(terms, str | int) else terms
+    for term in chosen:
+        if term not in (labels if isinstance(term, str) else range(len(labels))):
+            raise GlmpyError(f"The model has no term {term!r}. Its terms, from position 0, are {listing(labels, 20)}.")
+    return [term if isinstance(term, str) else labels[term] for term in chosen]
+
+
+def term_predictor(fit: Fit, terms: Sequence[str], se_fit: bool, dispersion: float | None = None) -> TermPredictor:
+    """Gives some terms' shares of the linear predictor."""
     fit.require('type="terms"', Need.ONE_PREDICTOR)
-    coef, terms = fit.estimates.values, fit.schema.term_columns
-    centre = column_means(fit) * fit.schema.intercept
-    work = TermPredictor(coef, centre, list(terms.values()), covariance_root(fit) if se_fit else None)
-    result = apply_to_rows(fit, work, _columns(["fit", "se_fit"][: 1 + se_fit], list(terms)), newdata)
+    centre, spans = column_means(fit) * fit.schema.intercept, [fit.schema.term_columns[term] for term in terms]
+    return TermPredictor(fit.estimates.values, centre, spans, covariance_root(fit, dispersion) if se_fit else None)
+
+
+def predict_terms(
+    fit: Fit,
+    newdata: Any = None,
+    se_fit: bool = False,
+    terms: TermChoice | None = None,
+    dispersion: float | None = None,
+) -> Any:
+    """Each term's share of the linear predictor."""
+    labels = chosen_terms(fit, terms)
+    work = term_predictor(fit, labels, se_fit, dispersion)
+    result = apply_to_rows(fit, work, _columns(["fit", "se_fit"][: 1 + se_fit], labels), newdata)
     if isinstance(result, pd.DataFrame):
-        result.attrs["constant"] = float(centre @ coef)
+        result.attrs["constant"] = float(work.centre @ work.coef)
     return result
 
 
@@ -183,7 +206,14 @@ def _predict_classes(fit: Fit, newdata: Any, threshold: float | None) -> Any:
 
 
 def predict_on_scale(
-    fit: Fit, newdata: Any, type: str, se_fit: bool, interval: str, level: float, weights: NewWeights | None = None
+    fit: Fit,
+    newdata: Any,
+    type: str,
+    se_fit: bool,
+    interval: str,
+    level: float,
+    weights: NewWeights | None = None,
+    dispersion: float | None = None,
 ) -> Any:
     """Predictions of one of the model's own types."""
     estimates, scale = fit.estimates, fit.scale(type)
@@ -198,10 +228,10 @@ def predict_on_scale(
         estimates,
         scale,
         checks_estimable=newdata is not None,
-        root=covariance_root(fit) if se_fit or has_interval else None,
+        root=covariance_root(fit, dispersion) if se_fit or has_interval else None,
         with_errors=se_fit,
-        critical_value=critical_value(level, estimates.df) if has_interval else None,
-        new_variance=estimates.dispersion if interval == "prediction" else 0.0,
+        critical_value=critical_value(level, math.inf if dispersion else estimates.df) if has_interval else None,
+        new_variance=(dispersion or estimates.dispersion) if interval == "prediction" else 0.0,
     )
     parts = ["fit", *(["lwr", "upr"] if has_interval else []), *(["se_fit"] if se_fit else [])]
     return apply_to_rows(fit, work, _columns(parts, scale.outputs), newdata, weights)
@@ -217,6 +247,9 @@ def predict(
     level: Level = 0.95,
     threshold: Probability | None = None,
     weights: NewWeights | None = None,
+    *,
+    terms: TermChoice | None = None,
+    dispersion: Positive | None = None,
 ) -> pd.Series | pd.DataFrame:
     """Predict for new rows, or for the fitted ones.
 
@@ -237,6 +270,10 @@ def predict(
         With two classes, the probability from which the second is predicted; 0.5 by default.
     weights : float, array or str, optional
         The rows' weights, for a prediction interval: numbers, or an expression in their columns.
+    terms : str, int or list, optional
+        For ``type="terms"``, which ones: by label, or by position from 0.
+    dispersion : float, optional
+        A known dispersion, for the standard errors and intervals.
 
     Returns
     -------
@@ -254,6 +291,8 @@ def predict(
     """
     inner = unwrap(fit)
     kind, band = type or inner.default_prediction, interval or "none"
+    if terms is not None and kind != "terms":
+        raise GlmpyError('terms= needs type="terms".')
     if kind == "class":
         if se_fit or band != "none":
             raise GlmpyError('type="class" has no standard error or interval. Use type="response".')
@@ -261,5 +300,5 @@ def predict(
     if kind == "terms":
         if band != "none":
             raise GlmpyError('type="terms" has no interval. Use se_fit=True.')
-        return predict_terms(inner, newdata, se_fit)
-    return predict_on_scale(inner, newdata, kind, se_fit, band, level, weights)
+        return predict_terms(inner, newdata, se_fit, terms, dispersion)
+    return predict_on_scale(inner, newdata, kind, se_fit, band, level, weights, dispersion)

@@ -2,21 +2,35 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
+import numpy as np
 import pandas as pd
 
-from glmpy.arguments import Digits, Positive
+from glmpy.arguments import ColumnLike, Digits, Positive, TableLike
+from glmpy.classical.describe import ColumnSummary, TableSummary, describe
+from glmpy.errors import GlmpyError
 from glmpy.fit.contract import Fit
-from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
 from glmpy.fit.needs import Need
 from glmpy.fit.records import SummaryParts
 from glmpy.inference.covariance import Covariance, covariance_of, errors_from
-from glmpy.printing.layout import for_console, with_notes
+from glmpy.inference.residuals import residuals
+from glmpy.printing.layout import for_console, matrix, with_notes
 from glmpy.printing.markup import Printed
 from glmpy.public import public
 
-_OF_THE_FIT = ("deviance", "null_deviance", "df_residual", "df_null", "aic", "iter", "family", "theta", "edf")
+_OF_THE_FIT = ("deviance", "null_deviance", "df_residual", "df_null", "aic", "iter", "family", "theta", "edf", "call")
+
+
+def _triangle_lines(correlation: pd.DataFrame) -> list[str]:
+    """What is below the diagonal, to two decimals and left-aligned, as R prints it."""
+    texts = np.char.mod("%.2f", correlation.to_numpy().round(2) + 0.0)
+    width, names = max(map(len, texts.flat)), list(correlation.index)
+    columns = [
+        [text.rjust(width) if i > j else "" for i, text in enumerate(own)][1:] for j, own in enumerate(texts[:-1])
+    ]
+    return matrix(names[1:], names[:-1], columns, left=True)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,7 +55,33 @@ class Summary(Printed):
         notes = self._inner.summary_notes()
         if self._parts.covariance is not None:
             notes.append("the standard errors and tests use the covariance that was given as vcov.")
-        return for_console(with_notes(self._inner.summary_lines(self._parts), notes))
+        lines = self._inner.summary_lines(self._parts)
+        if self._parts.correlation and self._inner.rank > 1:
+            lines += [""] * bool(lines[-1]) + ["Correlation of Coefficients:", *_triangle_lines(self.correlation), ""]
+        return for_console(with_notes(lines, notes))
+
+    @property
+    def df(self) -> tuple[int, float, int]:
+        """The rank, the residual degrees of freedom, and the number of coefficients."""
+        return self._inner.rank, self._inner.df_residual, len(self._inner.estimates.names)
+
+    @property
+    def residuals(self) -> pd.Series:
+        """The Pearson residuals, which for a linear model are the weighted ones."""
+        return residuals(self.fit, "pearson")
+
+    @property
+    def deviance_resid(self) -> pd.Series:
+        """The deviance residuals."""
+        return residuals(self.fit, "deviance")
+
+    @property
+    def correlation(self) -> pd.DataFrame:
+        """That of the estimates."""
+        given = self._parts.covariance
+        covariance = self.cov_unscaled if given is None else self._inner.estimates.without_aliased(given)
+        errors = np.sqrt(np.diag(covariance))
+        return covariance / np.outer(errors, errors)
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -113,27 +153,44 @@ def summary_parts(
     return SummaryParts(tests, errors, dispersion or estimates.dispersion, digits, covariance)
 
 
-@public()
+@overload
 def summary(
-    fit: AnyFitted, dispersion: Positive | None = None, vcov: Covariance | None = None, digits: Digits | None = None
-) -> Summary:
-    """R's summary of a fit.
+    fit: AnyFitted,
+    dispersion: float | None = None,
+    vcov: Covariance | None = None,
+    digits: int | None = None,
+    correlation: bool = False,
+) -> Summary: ...
+@overload
+def summary(fit: TableLike | ColumnLike, *, digits: int | None = None) -> TableSummary | ColumnSummary: ...
+@public(aliases={"object": "fit"})
+def summary(
+    fit: AnyFitted | TableLike | ColumnLike,
+    dispersion: Positive | None = None,
+    vcov: Covariance | None = None,
+    digits: Digits | None = None,
+    correlation: bool = False,
+) -> Summary | TableSummary | ColumnSummary:
+    """R's summary of a fit, a table or a column.
 
     Parameters
     ----------
-    fit : Model
+    fit : Model, table or column
     dispersion : float, optional
         A known dispersion, which gives z tests.
     vcov : DataFrame or callable, optional
         Another covariance for the standard errors, such as `vcovHC`.
     digits : int, optional
         How many significant digits to print; by default R's number for the model.
+    correlation : bool
+        Print the correlation of the estimates too.
 
     Returns
     -------
     Summary
         Its ``str`` and ``repr`` are R's text. It holds the unrounded ``coefficients``, ``cov_unscaled``,
         ``dispersion``, ``sigma``, ``r_squared``, ``adj_r_squared``, ``fstatistic``, ``deviance`` and ``aic``.
+        For a table, a DataFrame of R's text; for a column, a Series.
 
     Examples
     --------
@@ -142,4 +199,8 @@ def summary(
     (Intercept)    12.040       4.510    2.670     0.008
     wt             -4.024       1.436   -2.801     0.005
     """
-    return Summary(fit, summary_parts(fit, dispersion, vcov, digits))
+    if isinstance(fit, Fitted):
+        return Summary(fit, summary_parts(fit, dispersion, vcov, digits)._replace(correlation=correlation))
+    if dispersion is not None or vcov is not None or correlation:
+        raise GlmpyError("dispersion, vcov and correlation are for the summary of a fit.")
+    return describe(fit, digits)

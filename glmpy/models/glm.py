@@ -6,13 +6,13 @@ from typing import Any, Self
 
 from glmpy.arguments import Count, CountFromZero, Positive, TableLike, Variables
 from glmpy.design.response import ResponseRule
+from glmpy.design.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.design.sample import Sample
 from glmpy.errors import GlmpyError
 from glmpy.families.catalog import FamilyLike, as_family
 from glmpy.fit.call import Call
 from glmpy.fit.contract import Fit
 from glmpy.fit.fitting import fit_model
-from glmpy.fit.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
 from glmpy.models.arguments import Control, IterativeEstimator, Start

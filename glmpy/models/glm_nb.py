@@ -7,6 +7,7 @@ from typing import Any
 
 from glmpy.arguments import Count, Positive, TableLike, Variables
 from glmpy.design.response import ResponseRule
+from glmpy.design.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.design.sample import Sample
 from glmpy.families.links import LinkLike, as_link
 from glmpy.families.negative_binomial import NegativeBinomial
@@ -14,7 +15,6 @@ from glmpy.fit.call import Call
 from glmpy.fit.contract import Analysis, Fit
 from glmpy.fit.fitting import fit_model
 from glmpy.fit.records import SummaryParts
-from glmpy.fit.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
 from glmpy.inference.analysis import LikelihoodRatioTables

@@ -11,6 +11,7 @@ import pandas as pd
 from glmpy.arguments import TableLike, Variables
 from glmpy.arrays import Floats, Positions
 from glmpy.design.response import ResponseRule
+from glmpy.design.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.design.sample import LocalSample, Sample
 from glmpy.engine.quantiles import quantiles
 from glmpy.engine.rows import Block, Largest
@@ -19,7 +20,6 @@ from glmpy.fit.call import Call
 from glmpy.fit.contract import Analysis, Estimator, Fit
 from glmpy.fit.fitting import fit_model
 from glmpy.fit.records import Columns, PanelStyle, Statistics, Submodels, SummaryParts
-from glmpy.fit.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
 from glmpy.inference.analysis import AnalysisOfDeviance, falls

@@ -1,6 +1,9 @@
 """The class that binds the verbs as methods."""
 
+import pandas as pd
+
 from glmpy.fit.fitted import Fitted, Shape
+from glmpy.formula.fits import FitSource
 from glmpy.inference import (
     accessors,
     anova,
@@ -13,15 +16,16 @@ from glmpy.inference import (
     prediction,
     residuals,
     robust,
+    simulation,
     summary,
     term_tests,
     tidy,
 )
-from glmpy.plots import coefficients, curves, diagnostics
+from glmpy.plots import coefficients, curves, diagnostics, terms
 from glmpy.selection import evaluation, stepwise, update
 
 
-class Model(Fitted[Shape]):
+class Model(Fitted[Shape], FitSource):
     """A fitted model of any kind. It cannot be changed.
 
     A value is an attribute. A verb is a function of the fit, and also a method.
@@ -30,6 +34,8 @@ class Model(Fitted[Shape]):
     ----------
     coef, se : Series
         NaN where a column is aliased. For `multinom`, a table with a row for each class but the first.
+    coefficients, fitted_values
+        R's other names for ``coef`` and ``fitted``.
     vcov : DataFrame
     fitted, linear_predictors, y, prior_weights : Series
         One value for each fitted row, with the data's index. For `multinom`, a table with a column for each class.
@@ -55,6 +61,11 @@ class Model(Fitted[Shape]):
     >>> isinstance(fit, Model), fit.nobs() == nobs(fit), fit.df_residual
     (True, True, 30)
     """
+
+    def _per_row(self, verb: str, type: str | None) -> pd.Series | pd.DataFrame:
+        if verb == "fitted":
+            return self.fitted
+        return getattr(self, verb)(**({} if type is None else {"type": type}))
 
     nobs = accessors.nobs
     sigma = accessors.sigma
@@ -92,6 +103,8 @@ class Model(Fitted[Shape]):
     plot = diagnostics.plot
     plot_fit = curves.plot_fit
     plot_coef = coefficients.plot_coef
+    termplot = terms.termplot
+    simulate = simulation.simulate
     update = update.update
     step = stepwise.step
     stepAIC = stepwise.stepAIC

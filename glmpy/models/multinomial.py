@@ -11,6 +11,7 @@ import pandas as pd
 from glmpy.arguments import Count, TableLike, Variables
 from glmpy.arrays import Floats
 from glmpy.design.response import Outcome, Response, ResponseRule
+from glmpy.design.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.design.sample import PerRow, Sample
 from glmpy.design.schema import MAX_COLUMNS
 from glmpy.design.variables import Variable
@@ -25,7 +26,6 @@ from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitting import fit_model
 from glmpy.fit.needs import Need
 from glmpy.fit.records import SummaryParts
-from glmpy.fit.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.fit.scales import ClassScale, Scale
 from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
@@ -33,9 +33,9 @@ from glmpy.inference.analysis import LikelihoodRatioTables
 from glmpy.models.generalised.fit import SuccessScale
 from glmpy.models.likelihood_fit import LikelihoodFit
 from glmpy.models.model import Model
+from glmpy.printing.frames import NamedMatrix, number_matrix
 from glmpy.printing.layout import named_vector
 from glmpy.printing.numbers import format_number, format_numbers
-from glmpy.printing.tables import number_matrix
 from glmpy.public import public
 from glmpy.solvers.newton import NewtonProblem, RowDerivatives, newton
 
@@ -182,7 +182,7 @@ class MultinomialFit(LikelihoodFit):
     def labelled(self, values: Floats) -> Any:
         if self._is_binary:
             return super().labelled(values)
-        return pd.DataFrame(
+        return NamedMatrix(
             values.reshape(self.parameters.predictors, self.schema.width), self._labels[1:], self.schema.names
         )
 

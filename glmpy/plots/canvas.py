@@ -19,6 +19,8 @@ MANY = 5_000  # from this many points on, draw their density
 CROWDED = 500  # from this many on, draw them smaller
 DENSITY_BINS = 130
 ACCENT, LINE = "#d1495b", "#1f5f99"
+SERIES = (LINE, ACCENT, "#2a9d6f", "#e69f00", "#7b5ea7", "#56b4e9", "#6b4f3a", "#777777")
+MOST_TICKS, LETTERS_PER_INCH = 30, 12
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' text stays text
 GUIDE: dict[str, Any] = {"color": "0.6", "linestyle": ":", "linewidth": 1}
 
@@ -49,7 +51,8 @@ def _new_figure(panels: int) -> tuple["Figure", list["Axes"]]:
     figure = optional("matplotlib.pyplot", "plot").figure(figsize=(width, height))
     figure._repr_mimebundle_ = partial(_shown_in_notebook, figure)
     margins = {"left": 0.75 / width, "right": 1 - 0.3 / width, "bottom": 0.6 / height, "top": 1 - 0.4 / height}
-    grid = figure.add_gridspec(down, across, wspace=0.28, hspace=0.34, **margins)
+    figure.subplots_adjust(wspace=0.28, hspace=0.34, **margins)
+    grid = figure.add_gridspec(down, across)
     return figure, [figure.add_subplot(grid[i]) for i in range(panels)]
 
 
@@ -80,6 +83,30 @@ def legend(ax: "Axes", handles: Sequence[Any], texts: Sequence[object], title: s
     if title:
         box.set_title(title)
         box.get_title().set(**PLAIN)
+
+
+def series_style(number: int) -> dict[str, Any]:
+    """A colour and a marker for one of several series, which tell them apart in grey too."""
+    return {"color": SERIES[number % len(SERIES)], "marker": "os^Dv<>"[number % 7], "markersize": 5}
+
+
+def level_ticks(ax: "Axes", levels: Sequence[object]) -> None:
+    """Name the places 0, 1, ... along the x axis, slanted or thinned out where they would overlap."""
+    every, texts = -(-len(levels) // MOST_TICKS), [str(level) for level in levels]
+    room = ax.get_position().width * ax.get_figure(root=True).get_figwidth() * LETTERS_PER_INCH
+    is_crowded = (max(map(len, texts)) + 2) * len(texts[::every]) > room
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    ax.set_xticks(range(0, len(texts), every), texts[::every], **slant, **PLAIN)
+    ax.set_xlim(-0.5, len(texts) - 0.5)
+    if is_crowded:
+        make_room(ax)
+
+
+def make_room(ax: "Axes") -> None:
+    """Let long labels move the axes, if the figure is one of ours. That takes too long to do for every figure."""
+    figure = ax.get_figure(root=True)
+    if "_repr_mimebundle_" in vars(figure):
+        figure.set_layout_engine("tight")
 
 
 def _bins(values: Floats) -> tuple[Positions, float, float]:

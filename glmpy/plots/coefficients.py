@@ -1,20 +1,38 @@
 """The coefficients with their intervals."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from glmpy.arguments import Level
 from glmpy.errors import GlmpyError
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.inference.intervals import confint
-from glmpy.plots.canvas import GUIDE, LINE, PLAIN, AxesLike, axes_for, label
+from glmpy.plots.canvas import GUIDE, LINE, PLAIN, AxesLike, axes_for, label, make_room
 from glmpy.public import public
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_NAMES = 80  # more could not be read
+
+
+def plot_intervals(tables: Mapping[str, pd.DataFrame], ax: AxesLike | None) -> "Figure":
+    """A panel for each table of estimates with their lower and upper limits."""
+    figure, axes = axes_for(ax, len(tables))
+    for own, (title, table) in zip(axes, tables.items()):
+        rows, (centre, low, high) = np.arange(len(table)), table.to_numpy().T
+        own.hlines(rows, low, high, color=LINE)
+        own.plot(centre, rows, "o", color=LINE, markersize=5)
+        own.axvline(0, **GUIDE)
+        every = -(-len(rows) // MOST_NAMES)
+        own.set_yticks(rows[::every], table.index[::every], **PLAIN)
+        own.set_ylim(len(rows) - 0.5, -0.5)
+        label(own, title, "")
+        make_room(own)
+    return figure
 
 
 @public()

@@ -1,11 +1,13 @@
-"""Plots of a ridge path and of a ROC curve."""
+"""Plots of a ridge path, a ROC curve and a profile likelihood."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from glmpy.arrays import Floats
 from glmpy.plots.canvas import ACCENT, GUIDE, LINE, AxesLike, axes_for, label, legend
+from glmpy.tails import critical_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,6 +28,23 @@ def plot_ridge(errors: pd.DataFrame, path: pd.DataFrame, best: float, ax: AxesLi
         own.set_xscale("log")
         own.axvline(best, color=ACCENT, linestyle=":")
         label(own, "Penalty lam", title)
+    return figure
+
+
+def plot_profile(powers: Floats, log_likelihoods: Floats, ax: AxesLike | None) -> "Figure":
+    """A Box-Cox profile, with its peak and the ends of its 95% interval."""
+    figure, (own,) = axes_for(ax, 1)
+    order = np.argsort(powers)
+    x, y = powers[order], log_likelihoods[order]
+    cutoff = np.nanmax(y) - critical_value(0.95) ** 2 / 2
+    own.plot(x, y, color=LINE)
+    own.axhline(cutoff, **GUIDE)
+    own.annotate("95%", (0.01, cutoff), xycoords=own.get_yaxis_transform(), va="bottom", fontsize="small")
+    crossed = np.flatnonzero(np.diff(y > cutoff))
+    ends = x[crossed] + (cutoff - y[crossed]) * np.diff(x)[crossed] / np.diff(y)[crossed]
+    for place in [*ends, x[np.nanargmax(y)]]:
+        own.axvline(place, **GUIDE)
+    label(own, "λ", "log-Likelihood")
     return figure
 
 

@@ -22,6 +22,11 @@ def _right(text: str, width: int) -> str:
     return " " * (width - columns_of(text)) + text
 
 
+def padded(text: str, width: int) -> str:
+    """Text filled out on the right to some width."""
+    return text + " " * (width - columns_of(text))
+
+
 def named_vector(names: Sequence[str], cells: Sequence[str], gap: int = 1) -> list[str]:
     """Names above values, in as many rows as the width needs."""
     width = max(map(columns_of, [*names, *cells]))
@@ -33,10 +38,12 @@ def named_vector(names: Sequence[str], cells: Sequence[str], gap: int = 1) -> li
     ]
 
 
-def matrix(rows: Sequence[str], headers: Sequence[str], columns: Sequence[Sequence[str]]) -> list[str]:
-    """Right-aligned columns beside row names; those that do not fit go on below."""
+def matrix(
+    rows: Sequence[str], headers: Sequence[str], columns: Sequence[Sequence[str]], *, left: bool = False
+) -> list[str]:
+    """Columns beside row names, right-aligned unless ``left``. Those that do not fit go on below."""
     margin = max(map(columns_of, rows), default=0)
-    labels = [name + " " * (margin - columns_of(name)) for name in ["", *rows]]
+    labels = [padded(name, margin) for name in ["", *rows]]
     panels: list[list[str]] = []
     used = WIDTH
     for header, column in zip(headers, columns):
@@ -44,7 +51,10 @@ def matrix(rows: Sequence[str], headers: Sequence[str], columns: Sequence[Sequen
         if used + width >= WIDTH:
             panels.append(labels)
             used = margin
-        panels[-1] = [line + _right(cell, width) for line, cell in zip(panels[-1], [header, *column])]
+        panels[-1] = [
+            line + (" " + padded(cell, width - 1) if left else _right(cell, width))
+            for line, cell in zip(panels[-1], [header, *column])
+        ]
         used += width
     return [line for panel in panels for line in panel]
 

@@ -68,12 +68,6 @@ def coefficient_table(table: pd.DataFrame, digits: int) -> list[str]:
     return stat_table(table, digits, estimates=min(2, table.shape[1]), statistics=[2])
 
 
-def number_matrix(table: pd.DataFrame, digits: int = 7) -> list[str]:
-    """A matrix as R prints one, with a layout for each column."""
-    cells = [format_numbers(column, digits) for column in table.to_numpy(dtype=float).T.tolist()]
-    return matrix(list(map(str, table.index)), list(map(str, table.columns)), cells)
-
-
 def anova_table(table: pd.DataFrame, digits: int = 5) -> list[str]:
     """An analysis of variance or deviance, in which an empty cell is left blank."""
     names = list(enumerate(table.columns))

@@ -31,7 +31,7 @@ from glmpy.selection.resampling import refits
 from glmpy.selection.update import update
 
 # What a formula learns that is no statistic of the rows: it would be the same in any fold, or has to be.
-_NOT_STATISTICS = ("levels", "categories", "clock", "singles", "rows", ROW_ORDER)
+_NOT_STATISTICS = ("levels", "categories", "clock", "singles", "fit", "rows", ROW_ORDER)
 
 
 def _the_fit(value: object, what: str) -> AnyFitted:

@@ -4,9 +4,9 @@ from collections import ChainMap
 from dataclasses import replace
 
 from glmpy.arguments import TableLike, Variables
+from glmpy.design.row_arguments import PER_ROW
 from glmpy.fit.fitted import F, unwrap
 from glmpy.fit.fitting import fit_call, scope_again
-from glmpy.fit.row_arguments import PER_ROW
 from glmpy.formula.callers import caller_variables, name_of
 from glmpy.formula.formulas import Formula, as_formula
 from glmpy.formula.scope import Scope

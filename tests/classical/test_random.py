@@ -30,13 +30,11 @@ def test_numpy_is_left_alone():
 @pytest.mark.parametrize(
     ("draw", "message"),
     [
-        (lambda: glmpy.rbinom(1, 100, 0.5), "below 30"),
-        (lambda: sample(300, 1, True, np.ones(300)), "up to 200"),
         (lambda: sample(3, 4), "replace=True"),
         (lambda: glmpy.rnorm(1, sd=-1), "negative"),
         (lambda: set_seed(2**31), "whole number"),
     ],
 )
-def test_other_streams_are_refused(draw, message):
+def test_refusals(draw, message):
     with pytest.raises(GlmpyError, match=message):
         draw()

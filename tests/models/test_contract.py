@@ -29,7 +29,7 @@ MODELS = {
     "multinom of counts": lambda d: multinom("cbind(r, m, n) ~ x + h", d),
 }
 ARGUMENTS = {"add1": ["~ . + z"], "update": ["~ . - h"]}
-METHODS = [name for name, member in vars(Model).items() if inspect.isfunction(member)]
+METHODS = [name for name, member in vars(Model).items() if inspect.isfunction(member) and not name.startswith("_")]
 VERBS = {name: lambda fit, name=name: getattr(fit, name)(*ARGUMENTS.get(name, [])) for name in METHODS}
 VERBS |= {
     "boot": lambda fit: glmpy.boot(fit, R=4),
@@ -47,6 +47,7 @@ def fit(request):
 
 
 @pytest.mark.filterwarnings("ignore::glmpy.ConvergenceWarning")  # a resample of so few rows may be separated
+@pytest.mark.filterwarnings("ignore:The numbers of")
 @pytest.mark.parametrize("verb", VERBS)
 def test_a_verb_works_or_is_refused_by_the_model(fit, verb):
     glmpy.set_seed(1)

@@ -31,7 +31,7 @@ def printed(work):
 def run(code, r_warns=False):
     """The value of the last step. A warning fails the case, unless R gives one too."""
     scope = {name: getattr(glmpy, name) for name in glmpy.__all__}
-    scope |= {"np": np, "pd": pd, "d": mixed().copy(), "printed": printed}
+    scope |= {"np": np, "pd": pd, "d": mixed().copy(), "printed": printed, "df": glmpy.df}
     *steps, last = code.split("; ")
     with warnings.catch_warnings(action="error"):
         if r_warns:
@@ -42,7 +42,7 @@ def run(code, r_warns=False):
 
 def lines(text):
     """What must be R's: everything but the call and glmpy's notes."""
-    text = re.sub(r"^(Call|Note):.*\n(.+\n)*", "", text + "\n", flags=re.MULTILINE)
+    text = re.sub(r"^(Call|Note|CALL |Fit):.*\n(.+\n)*", "", text + "\n", flags=re.MULTILINE)
     return text.strip("\n").splitlines()
 
 

@@ -19,4 +19,4 @@ def test_update_changes_any_argument(d):
         lm("sqrt(n) ~ x", d[:20], weights="w").coef
     )
     with pytest.raises(GlmpyError, match="Did you mean 'weights'"):
-        update(fit, weight="w")
+        update(fit, wieghts="w")

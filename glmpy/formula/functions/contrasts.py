@@ -23,6 +23,7 @@ def as_contrast(given: Any) -> Contrast:
     """A contrast, from its name or from a matrix with one row for each level."""
     if isinstance(given, Contrast):
         return given
+    given = getattr(given, "__name__", given) if callable(given) else given  # such as contr_sum itself
     if isinstance(given, str):
         name = given.removeprefix("contr.").removeprefix("contr_")
         return Contrast("diff" if name == "sdif" else choose(name, KINDS, "The contrast"))  # MASS's name for it
@@ -34,7 +35,8 @@ def as_contrast(given: Any) -> Contrast:
         raise refusal from None
     if not np.isfinite(rows).all():
         raise refusal
-    names = tuple(map(str, given.columns)) if isinstance(given, pd.DataFrame) else ()
+    is_named = isinstance(given, pd.DataFrame) and not isinstance(given.columns, pd.RangeIndex)
+    names = tuple(map(str, given.columns)) if is_named else ()
     return Contrast("matrix", rows=tuple(map(tuple, rows.tolist())), names=names)
 
 

@@ -15,6 +15,7 @@ from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError, GlmpyWarning
 from glmpy.families.family import Family
+from glmpy.families.laws import ResponseLaw
 from glmpy.fit.contract import Analysis, Fit
 from glmpy.fit.estimates import Estimates, name_index
 from glmpy.fit.needs import Need
@@ -26,7 +27,7 @@ from glmpy.models.generalised import text
 from glmpy.models.generalised.methods import IRLS, Method, is_logistic
 from glmpy.models.generalised.refits import WideDesign, batch_of_refits, leave_one_out_errors, profile_starts
 from glmpy.solvers import measures
-from glmpy.solvers.problem import Point, Problem, Solution, weights_at
+from glmpy.solvers.problem import Point, Problem, Solution, means_at, weights_at
 from glmpy.solvers.profile import Profiles
 from glmpy.solvers.refits import suits_batches
 from glmpy.solvers.score import score_statistic, score_statistic_between
@@ -199,6 +200,8 @@ class FamilyFit(Fit):
             needs |= {Need.CLASSES, Need.TWO_CLASSES}
         if self.family.is_least_squares:
             needs.add(Need.NORMAL_ERRORS)
+        if self.family.has_likelihood:
+            needs.add(Need.RESPONSE_LAW)
         return needs
 
     def scales(self) -> Mapping[str, Scale]:
@@ -215,6 +218,14 @@ class FamilyFit(Fit):
 
     def information(self) -> PerRow:
         return partial(_working_weights, self.family, self.solution.weighted_at)
+
+    def response_law(self) -> ResponseLaw:
+        sample = self.local("simulate")
+        means, weights = (
+            sample.rows.collect(own) for own in (partial(means_at, self.family, self.solution.coef), Block.weights)
+        )
+        drawn = sample.with_weight()
+        return self.family.law(means[drawn], weights[drawn], self.estimates.dispersion)
 
     # Refits.
 

@@ -17,8 +17,8 @@ from glmpy.inference.intervals import limits_table
 from glmpy.models.generalised import text
 from glmpy.models.generalised.fit import FamilyFit
 from glmpy.models.generalised.penalties import Penalty
+from glmpy.printing.frames import number_matrix
 from glmpy.printing.numbers import format_number
-from glmpy.printing.tables import number_matrix
 from glmpy.solvers.firth import firth
 from glmpy.solvers.profile import Profiles
 

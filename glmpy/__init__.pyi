@@ -1,0 +1,287 @@
+# Every public name. Editors read this file, and so does __init__.py.
+
+from .classical.contrasts import contr_helmert, contr_poly, contr_sum, contr_treatment, contrasts
+from .classical.correlation import cor_test
+from .classical.distributions import (
+    dbeta,
+    dbinom,
+    dchisq,
+    dexp,
+    dgamma,
+    dlnorm,
+    dlogis,
+    dnbinom,
+    dnorm,
+    dpois,
+    dt,
+    dunif,
+    pbeta,
+    pbinom,
+    pchisq,
+    pexp,
+    pf,
+    pgamma,
+    plnorm,
+    plogis,
+    pnbinom,
+    pnorm,
+    ppois,
+    pt,
+    punif,
+    qbeta,
+    qbinom,
+    qchisq,
+    qexp,
+    qf,
+    qgamma,
+    qlnorm,
+    qlogis,
+    qnbinom,
+    qnorm,
+    qpois,
+    qt,
+    qunif,
+    rbeta,
+    rbinom,
+    rchisq,
+    rexp,
+    rf,
+    rgamma,
+    rlnorm,
+    rlogis,
+    rnbinom,
+    rnorm,
+    rpois,
+    rt,
+    runif,
+)
+from .classical.distributions import df as df
+from .classical.independence import chisq_test, fisher_test
+from .classical.means import shapiro_test, t_test
+from .classical.multiplicity import p_adjust
+from .classical.multivariate import mvrnorm
+from .classical.random import sample, set_seed
+from .classical.tables import addmargins, prop_table, xtabs
+from .errors import ConvergenceWarning, GlmpyError, GlmpyWarning, SeparationWarning
+from .families.binomial import binomial, quasibinomial
+from .families.gamma import Gamma
+from .families.gaussian import gaussian
+from .families.inverse_gaussian import inverse_gaussian
+from .families.links import power
+from .families.negative_binomial import negative_binomial
+from .families.poisson import poisson, quasipoisson
+from .families.quasi import quasi
+from .inference.accessors import (
+    AIC,
+    BIC,
+    coef,
+    deviance,
+    df_residual,
+    extractAIC,
+    fitted,
+    logLik,
+    nobs,
+    sigma,
+    vcov,
+    weights,
+)
+from .inference.anova import anova
+from .inference.augment import augment
+from .inference.clusters import vcovCL
+from .inference.collinearity import vif
+from .inference.designs import model_frame, model_matrix
+from .inference.influence import cooks_distance, dfbetas, dffits, hat_matrix, hatvalues, rstandard, rstudent
+from .inference.intervals import confint, confint_default
+from .inference.prediction import predict
+from .inference.regression_table import regression_table
+from .inference.residuals import resid, residuals
+from .inference.robust import coeftest, vcovHC
+from .inference.simulation import simulate
+from .inference.summary import summary
+from .inference.term_tests import Anova, add1, drop1
+from .inference.tidy import glance, tidy
+from .io.datasets import dataset
+from .io.files import read_data
+from .models.aov import TukeyHSD, aov
+from .models.generalised.methods import gd, sgd
+from .models.generalised.penalties import normal_prior, ridge
+from .models.glm import glm
+from .models.glm_nb import glm_nb
+from .models.linear_checks import boxcox, bptest, dwtest
+from .models.lm import lm
+from .models.model import Model
+from .models.multinomial import multinom
+from .models.ridge_path import cv_ridge
+from .plots.coefficients import plot_coef
+from .plots.curves import plot_fit
+from .plots.diagnostics import plot
+from .plots.samples import halfnorm, interaction_plot, qqnorm
+from .plots.terms import termplot
+from .selection.bootstrap import boot
+from .selection.bootstrap_intervals import boot_ci
+from .selection.cross_validation import cv_glm
+from .selection.evaluation import confusion_matrix, prediction_error, roc
+from .selection.splitting import train_test_split
+from .selection.stepwise import step, stepAIC
+from .selection.update import update
+
+__version__: str
+
+__all__ = [
+    "AIC",
+    "BIC",
+    "Anova",
+    "ConvergenceWarning",
+    "Gamma",
+    "GlmpyError",
+    "GlmpyWarning",
+    "Model",
+    "SeparationWarning",
+    "TukeyHSD",
+    "add1",
+    "addmargins",
+    "anova",
+    "aov",
+    "augment",
+    "binomial",
+    "boot",
+    "boot_ci",
+    "boxcox",
+    "bptest",
+    "chisq_test",
+    "coef",
+    "coeftest",
+    "confint",
+    "confint_default",
+    "confusion_matrix",
+    "contr_helmert",
+    "contr_poly",
+    "contr_sum",
+    "contr_treatment",
+    "contrasts",
+    "cooks_distance",
+    "cor_test",
+    "cv_glm",
+    "cv_ridge",
+    "dataset",
+    "dbeta",
+    "dbinom",
+    "dchisq",
+    "deviance",
+    "dexp",
+    "df_residual",
+    "dfbetas",
+    "dffits",
+    "dgamma",
+    "dlnorm",
+    "dlogis",
+    "dnbinom",
+    "dnorm",
+    "dpois",
+    "drop1",
+    "dt",
+    "dunif",
+    "dwtest",
+    "extractAIC",
+    "fisher_test",
+    "fitted",
+    "gaussian",
+    "gd",
+    "glance",
+    "glm",
+    "glm_nb",
+    "halfnorm",
+    "hat_matrix",
+    "hatvalues",
+    "interaction_plot",
+    "inverse_gaussian",
+    "lm",
+    "logLik",
+    "model_frame",
+    "model_matrix",
+    "multinom",
+    "mvrnorm",
+    "negative_binomial",
+    "nobs",
+    "normal_prior",
+    "p_adjust",
+    "pbeta",
+    "pbinom",
+    "pchisq",
+    "pexp",
+    "pf",
+    "pgamma",
+    "plnorm",
+    "plogis",
+    "plot",
+    "plot_coef",
+    "plot_fit",
+    "pnbinom",
+    "pnorm",
+    "poisson",
+    "power",
+    "ppois",
+    "predict",
+    "prediction_error",
+    "prop_table",
+    "pt",
+    "punif",
+    "qbeta",
+    "qbinom",
+    "qchisq",
+    "qexp",
+    "qf",
+    "qgamma",
+    "qlnorm",
+    "qlogis",
+    "qnbinom",
+    "qnorm",
+    "qpois",
+    "qqnorm",
+    "qt",
+    "quasi",
+    "quasibinomial",
+    "quasipoisson",
+    "qunif",
+    "rbeta",
+    "rbinom",
+    "rchisq",
+    "read_data",
+    "regression_table",
+    "resid",
+    "residuals",
+    "rexp",
+    "rf",
+    "rgamma",
+    "ridge",
+    "rlnorm",
+    "rlogis",
+    "rnbinom",
+    "rnorm",
+    "roc",
+    "rpois",
+    "rstandard",
+    "rstudent",
+    "rt",
+    "runif",
+    "sample",
+    "set_seed",
+    "sgd",
+    "shapiro_test",
+    "sigma",
+    "simulate",
+    "step",
+    "stepAIC",
+    "summary",
+    "t_test",
+    "termplot",
+    "tidy",
+    "train_test_split",
+    "update",
+    "vcov",
+    "vcovCL",
+    "vcovHC",
+    "vif",
+    "weights",
+    "xtabs",
+]

@@ -1,0 +1,250 @@
+"""Tests on tables of counts."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from glmpy.arguments import ColumnLike, Level, Numbers, Positive
+from glmpy.arrays import Floats, Positions
+from glmpy.classical.counts import Counts
+from glmpy.classical.result import Alternative, TestResult, hypothesis, name_of_argument, side_of
+from glmpy.classical.tables import cross_tabulate
+from glmpy.errors import GlmpyError, warn
+from glmpy.formula.columns import as_value
+from glmpy.formula.functions.factors import plain_factor
+from glmpy.formula.tables import in_order_of
+from glmpy.formula.values import missing, size, take
+from glmpy.public import public
+
+LEAST_EXPECTED = 5  # Cochran's rule for the chi-squared approximation
+SUM_TO_ONE = 1.5e-8
+SAME_CHANCE = 1e-7  # as a share: tables whose chances agree so far are equally extreme
+MOST_PARTIAL_TABLES = 2 * 10**7  # that Fisher's test goes through, which takes some seconds
+
+
+def _counts(x: Any, y: Any) -> tuple[Counts, str]:
+    """A table, or that of two columns; and what to call it."""
+    if y is None:
+        counts = Counts.of(x, "x")
+        if (
+            counts.values.ndim > 2
+            or not (np.isfinite(counts.values) & (counts.values >= 0)).all()
+            or not counts.values.any()
+        ):
+            raise GlmpyError(
+                "x must be a table of one or two ways, with counts that are not negative, missing or all 0."
+            )
+        return counts, name_of_argument(x, "x")
+    names = [name_of_argument(x, "x"), name_of_argument(y, "y")]
+    columns = as_value(x), as_value(in_order_of(y, x.index if isinstance(x, pd.Series) else None))
+    if size(columns[0]) != size(columns[1]):
+        raise GlmpyError("x and y must have the same length.")
+    complete = np.flatnonzero(~(missing(columns[0]) | missing(columns[1])))
+    factors = [plain_factor(take(column, complete), drop=True) for column in columns]
+    if min(len(factor.levels) for factor in factors) < 2:
+        raise GlmpyError("x and y must each have at least two levels.")
+    return cross_tabulate([(factor.codes, factor.spelt_as_given()) for factor in factors], names, None), " and ".join(
+        names
+    )
+
+
+def _given_shares(p: Numbers | None, cells: int, rescale: bool) -> Floats:
+    shares = np.full(cells, 1 / cells) if p is None else np.ravel(p).astype(float)
+    if cells < 2 or len(shares) != cells or not ((shares > 0) & np.isfinite(shares)).all():
+        raise GlmpyError(f"The test needs at least two counts, and a positive p for each of the {cells}.")
+    if not rescale and abs(shares.sum() - 1) > SUM_TO_ONE:
+        raise GlmpyError(f"p sums to {shares.sum():g}, not 1. Pass rescale_p=True if you mean it.")
+    return shares / shares.sum()
+
+
+@public()
+def chisq_test(
+    x: ColumnLike, y: ColumnLike | None = None, correct: bool = True, p: Numbers | None = None, rescale_p: bool = False
+) -> TestResult:
+    """Pearson's test of independence in a two-way table, or of given shares in a list of counts.
+
+    Parameters
+    ----------
+    x, y
+        A table of counts, or two columns to tabulate.
+    correct : bool
+        Use Yates' correction in a 2 x 2 table.
+    p : array, optional
+        The shares to test a list of counts against; by default equal ones.
+    rescale_p : bool
+        Make ``p`` sum to 1.
+
+    Returns
+    -------
+    TestResult
+        With ``observed``, ``expected``, ``residuals`` and ``stdres`` too.
+
+    Examples
+    --------
+    >>> round(chisq_test(xtabs("~ am + vs", dataset("mtcars"))).p_value, 4)
+    0.5555
+    """
+    counts, data_name = _counts(x, y)
+    observed, total, correction = counts.values, counts.values.sum(), 0.0
+    if np.squeeze(observed).ndim < 2:
+        method, df = "Chi-squared test for given probabilities", observed.size - 1
+        shares = _given_shares(p, observed.size, rescale_p).reshape(observed.shape)
+        expected, unexplained = total * shares, 1 - shares
+    else:
+        rows, columns = observed.sum(axis=1, keepdims=True) / total, observed.sum(axis=0, keepdims=True) / total
+        if p is not None or not (rows.all() and columns.all()):
+            raise GlmpyError("A test of independence takes no p, and no row or column of only zeros. Leave that out.")
+        method, df = "Pearson's Chi-squared test", (rows.size - 1) * (columns.size - 1)
+        expected, unexplained = total * rows * columns, (1 - rows) * (1 - columns)
+        if correct and df == 1:
+            correction = min(0.5, np.abs(observed - expected).min())
+            method += " with Yates' continuity correction" * bool(correction)
+    if expected.min() < LEAST_EXPECTED:
+        warn(f"An expected count is below {LEAST_EXPECTED}, so the approximation may be poor. See fisher_test.")
+    statistic = float(((np.abs(observed - expected) - correction) ** 2 / expected).sum())
+    residuals = (observed - expected) / np.sqrt(expected)
+    tables = {
+        "observed": observed,
+        "expected": expected,
+        "residuals": residuals,
+        "stdres": residuals / np.sqrt(unexplained),
+    }
+    own = {name: counts.like(values) for name, values in tables.items()}
+    return TestResult(
+        method, data_name, float(special.chdtrc(df, statistic)), {"X-squared": statistic}, {"df": df}, own=own
+    )
+
+
+class _Enumeration:
+    """The tables with given margins, column by column, as in Mehta and Patel's (1983) network.
+
+    A table's chance is proportional to the exponential of its weight: minus the sum of its cells' log factorials.
+    """
+
+    def __init__(self) -> None:
+        self.work = 0
+
+    def spend(self, amount: int) -> None:
+        self.work += amount
+        if self.work > MOST_PARTIAL_TABLES:
+            raise GlmpyError("The table is too large for an exact test. Use chisq_test, or merge some levels.")
+
+    def columns(self, room: Positions, total: int) -> Positions:
+        """Every column with some total that fits in what the rows have left."""
+        columns = np.zeros((1, 0), dtype=np.int64)
+        for i, most in enumerate(room):
+            left = total - columns.sum(axis=1)
+            low, high = np.maximum(left - room[i + 1 :].sum(), 0), np.minimum(left, most)
+            choices = high - low + 1
+            self.spend(int(choices.sum()) + 200)  # a step costs as much as some hundred tables
+            within = np.arange(choices.sum()) - np.repeat(np.cumsum(choices) - choices, choices)
+            columns = np.column_stack([np.repeat(columns, choices, axis=0), np.repeat(low, choices) + within])
+        return columns
+
+    def extended(self, paths: dict[tuple[int, ...], Floats], total: int) -> dict[tuple[int, ...], Floats]:
+        """After one more column. A path holds distinct weights and their counts, by what the rows have left."""
+        parts = defaultdict(list)
+        for room, (weights, counts) in paths.items():
+            columns = self.columns(np.array(room), total)
+            self.spend(len(columns) * (len(weights) + 20))
+            for rest, added in zip(np.sort(room - columns).tolist(), _weights(columns)):
+                parts[tuple(rest)].append([weights + added, counts])
+        merged = {}
+        for room, own in parts.items():
+            weights, counts = np.hstack(own)
+            distinct, place = np.unique(weights.round(9), return_inverse=True)
+            merged[room] = np.array([distinct, np.bincount(place, counts)])
+        return merged
+
+    def p_value(self, table: Positions) -> float:
+        """The total chance of the tables that are no likelier than this one."""
+        rows, totals = table.sum(axis=1), np.sort(table.sum(axis=0))
+        paths = {tuple(sorted(rows.tolist())): np.array([[0.0], [1.0]])}
+        for total in totals[:-2]:
+            paths = self.extended(paths, total)
+        constant = _weights(table.sum(keepdims=True).ravel()) - _weights(rows) - _weights(totals)
+        limit, p = _weights(table.ravel()) + SAME_CHANCE, 0.0
+        for room, (weights, counts) in paths.items():  # the last two columns settle each other
+            columns = self.columns(np.array(room), totals[-2])
+            endings = np.sort(_weights(columns) + _weights(room - columns))
+            up_to = np.append(-np.inf, np.logaddexp.accumulate(endings))
+            p += counts @ np.exp(constant + weights + up_to[np.searchsorted(endings, limit - weights)])
+        return min(float(p), 1.0)
+
+
+def _weights(cells: Positions) -> Any:
+    return -special.gammaln(cells + 1).sum(axis=-1)
+
+
+def _two_by_two(table: Positions, null: float, side: str) -> float:
+    """The p-value, from the noncentral hypergeometric distribution of the first cell."""
+    (first_row, second_row), first_column = table.sum(axis=1), table[:, 0].sum()
+    firsts = _Enumeration().columns(np.array([first_row, second_row]), first_column)
+    logs = _weights(firsts) + _weights([first_row, second_row] - firsts) + firsts[:, 0] * math.log(null)
+    chances, place = special.softmax(logs), table[0, 0] - firsts[0, 0]
+    if side == "two.sided":
+        return min(float(chances[logs <= logs[place] + SAME_CHANCE].sum()), 1.0)
+    return min(float(chances[: place + 1].sum() if side == "less" else chances[place:].sum()), 1.0)
+
+
+@public()
+def fisher_test(
+    x: ColumnLike,
+    y: ColumnLike | None = None,
+    *,
+    or_: Positive = 1,
+    alternative: Alternative = "two.sided",
+    conf_int: bool = True,
+    conf_level: Level = 0.95,
+) -> TestResult:
+    """Fisher's exact test of independence in a two-way table.
+
+    Parameters
+    ----------
+    x, y
+        As for `chisq_test`.
+    or_, alternative, conf_int, conf_level
+        For a 2 x 2 table: the odds ratio under the null hypothesis, and the rest as for `t_test`.
+
+    Returns
+    -------
+    TestResult
+        For a 2 x 2 table, its ``estimate`` is the odds ratio by conditional maximum likelihood.
+
+    Examples
+    --------
+    >>> round(fisher_test([[3, 1], [1, 3]], alternative="greater").p_value, 4)
+    0.2429
+    """
+    from scipy.stats.contingency import odds_ratio  # here, since it is slow to import
+
+    counts, data_name = _counts(x, y)
+    if (
+        counts.values.ndim != 2
+        or min(counts.values.shape) < 2
+        or (counts.values % 1).any()
+        or counts.values.sum() > 2**31
+    ):
+        raise GlmpyError("fisher_test needs a table of whole counts, with at least two rows and two columns.")
+    table, side, method = counts.values.astype(np.int64), side_of(alternative), "Fisher's Exact Test for Count Data"
+    if table.shape != (2, 2):
+        if side != "two.sided" or or_ != 1:
+            raise GlmpyError("alternative and or_ are for a 2 x 2 table.")
+        p = _Enumeration().p_value(table if table.shape[0] <= table.shape[1] else table.T)
+        return TestResult(method, data_name, p, alternative=side)
+    p, ratio = _two_by_two(table, or_, side), odds_ratio(table)
+    limits = ratio.confidence_interval(conf_level, side.replace(".", "-")) if conf_int else None
+    return TestResult(
+        method,
+        data_name,
+        p,
+        estimates={"odds ratio": ratio.statistic},
+        alternative=side,
+        hypothesis=hypothesis("odds ratio", side, or_),
+        conf_int=limits and (float(limits.low), float(limits.high)),
+        conf_level=conf_level,
+    )
