@@ -84,8 +84,9 @@ class Counts:
 
 
 def _two_ways(names: list[str], levels: list[list[str]], cells: np.ndarray) -> list[str]:
-    margin = max(columns_of(names[0]), 2 + max(map(columns_of, levels[0])))
-    rows = [padded(f"  {level}", margin) for level in levels[0]]
+    widest = max(map(columns_of, levels[0]))
+    margin = max(columns_of(names[0]), 2 + widest)
+    rows = [" " * (margin - widest) + padded(level, widest) for level in levels[0]]
     lines = []
     for i, line in enumerate(matrix(rows, levels[1], cells.T.tolist())):
         is_header = i % (len(rows) + 1) == 0  # a wide table has several
