@@ -41,3 +41,10 @@ def f_test(change: Floats, df: Floats, scale: Floats | float, scale_df: Floats |
 def f_p(statistic: float, df: float, error_df: float) -> float:
     """The p-value of an F statistic."""
     return float(special.fdtrc(df, error_df, statistic))
+
+
+def wald_columns(statistics: Floats, df: Floats, test: str, error_df: Floats | float) -> dict[str, Floats]:
+    """Wald statistics with their p-values, as an ``"F"`` or a ``"Chisq"`` test, under R's headers."""
+    if test == "F":
+        return dict(zip(("F", "Pr(>F)"), f_test(statistics, df, 1.0, error_df)))
+    return {"Chisq": np.where(df > 0, statistics, np.nan), "Pr(>Chisq)": chi_squared_p(statistics, df)}

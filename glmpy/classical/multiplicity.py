@@ -1,6 +1,7 @@
 """P-values for several tests at once."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
@@ -14,7 +15,7 @@ from glmpy.errors import GlmpyError
 from glmpy.public import public
 
 MOST_HOMMEL = 50_000  # tests, since its time grows with their square
-WIDEST_RANGE = 40.0  # of normal numbers: the chance of a wider one is below 1e-170
+LARGEST = 34.0  # of a statistic in normal numbers: the chance of a larger one is below 1e-120
 NODES = 400  # of each trapezoidal rule, which for these smooth integrands gives about ten digits
 TAIL = 40  # in the logarithm: where an integrand has fallen so far, the rule stops
 
@@ -82,38 +83,59 @@ def p_adjust(p: Numbers, method: Adjustment = "holm", n: Count | None = None) ->
     return type(p)(adjusted, *p.axes) if isinstance(p, pd.Series | pd.DataFrame) else adjusted
 
 
+def _range_tail(means: int, widths: Floats, z: Floats) -> Floats:
+    """The density of the largest of some normal numbers, times the chance that another is over a width below it."""
+    below, out_of_reach = special.log_ndtr(z), special.log_ndtr(z - widths)
+    some_other_out = -np.expm1((means - 1) * np.log1p(-np.exp(out_of_reach - below)))
+    return means * np.exp((means - 1) * below) * some_other_out
+
+
+def _several_to_one_tail(count: int, sizes: Floats, z: Floats) -> Floats:
+    """Given the control's error z, the chance that some standardised difference from it exceeds a size."""
+    reach = math.sqrt(2) * sizes
+    each_out = np.minimum(special.ndtr(z - reach) + special.ndtr(-z - reach), 1)
+    return -np.expm1(count * np.log1p(-each_out))
+
+
+Statistic: TypeAlias = Callable[[int, Floats, Floats], Floats]
+RANGE: Statistic = _range_tail  # Tukey's
+SEVERAL_TO_ONE: Statistic = _several_to_one_tail  # Dunnett's (1955), for groups of one size
+
+
 @lru_cache(maxsize=32)
-def _log_range_tail(means: int) -> Any:
-    """The log of the chance that the range of some standard normal numbers exceeds a width, as a spline."""
+def _log_tail(statistic: Statistic, count: int) -> Any:
+    """The log of a statistic's upper tail at a known variance, as a spline."""
     from scipy.interpolate import make_interp_spline  # here, since it is slow to import
 
-    widths = WIDEST_RANGE * np.linspace(0, 1, NODES) ** 1.5  # closer where the curve bends
-    largest, step = np.linspace(-9, 9 + WIDEST_RANGE / 2, NODES, retstep=True)
-    below, out_of_reach = special.log_ndtr(largest), special.log_ndtr(largest - widths[:, None])
+    sizes = LARGEST * np.linspace(0, 1, NODES) ** 1.5  # closer where the curve bends
+    z, step = np.linspace(-LARGEST, LARGEST, 2 * NODES, retstep=True)
     with np.errstate(divide="ignore"):
-        some_other_out = -np.expm1((means - 1) * np.log1p(-np.exp(out_of_reach - below)))
-    density = means * np.exp((means - 1) * below - largest**2 / 2) / math.sqrt(2 * math.pi)
-    return make_interp_spline(widths, np.log(step * some_other_out @ density), k=5)
+        tails = statistic(count, sizes[:, None], z) @ np.exp(-z * z / 2) * step / math.sqrt(2 * math.pi)
+    return make_interp_spline(sizes, np.log(tails), k=5)
 
 
-def tukey_p(q: Floats, means: int, df: float) -> Floats:
-    """The upper tail of the studentised range. SciPy's takes a hundred times as long as R's."""
-    log_tail = _log_range_tail(means)
+def studentised_p(statistic: Statistic, q: Floats, count: int, df: float) -> Floats:
+    """The upper tail of a statistic over an estimated standard deviation. SciPy's take a hundred times as long."""
+    log_tail = _log_tail(statistic, count)
 
-    def of_range(widths: Floats) -> Floats:
-        return np.where(widths > WIDEST_RANGE, 0, np.exp(log_tail(np.minimum(widths, WIDEST_RANGE))))
+    def at_known_variance(sizes: Floats) -> Floats:
+        return np.where(sizes > LARGEST, 0, np.exp(log_tail(np.minimum(sizes, LARGEST))))
 
     if math.isinf(df):
-        return np.minimum(of_range(q), 1)
+        return np.minimum(at_known_variance(q), 1)
     reach = math.sqrt(TAIL / df)
     log_sd = np.linspace(-reach - TAIL / df, math.log1p(1.5 * reach), NODES)
     weights = special.softmax(df * (log_sd - np.exp(2 * log_sd) / 2))
     pieces = np.array_split(q, 1 + len(q) // 1000)
-    return np.minimum(np.concatenate([of_range(np.outer(own, np.exp(log_sd))) @ weights for own in pieces]), 1)
+    return np.minimum(np.concatenate([at_known_variance(np.outer(own, np.exp(log_sd))) @ weights for own in pieces]), 1)
 
 
-def tukey_quantile(level: float, means: int, df: float) -> float:
-    """The studentised range that is not exceeded with some probability."""
+@lru_cache(maxsize=256)
+def studentised_quantile(statistic: Statistic, level: float, count: int, df: float) -> float:
+    """The value that it stays below with some probability."""
     from scipy.optimize import brentq  # here, since it is slow to import
 
-    return float(brentq(lambda q: tukey_p(np.array([q]), means, df)[0] - (1 - level), 0, 1e12, maxiter=300))
+    def excess(log_q: float) -> float:
+        return float(studentised_p(statistic, np.exp([log_q]), count, df)[0] - (1 - level))
+
+    return math.exp(brentq(excess, -40, 40))

@@ -84,7 +84,7 @@ class Binomial(Family):
 
     name, usual_link = "binomial", "logit"
     fixes_dispersion, scale_parameters = True, 0
-    takes_classes = True
+    takes_classes, mean_name = True, "prob"
     variance = BinomialVariance()
     support = PROPORTION
 

@@ -39,6 +39,7 @@ class GammaFamily(Family):
 
     name, usual_link = "Gamma", "inverse"
     fixes_dispersion, scale_parameters = False, 1
+    has_t_means = True
     variance = SquareVariance()
     support = POSITIVE
 

@@ -46,6 +46,7 @@ class Gaussian(Family):
 
     name, usual_link = "gaussian", "identity"
     fixes_dispersion, scale_parameters = False, 1
+    has_t_means = True
     variance = ConstantVariance()
     support = ANY_NUMBER
 

@@ -57,6 +57,7 @@ class Poisson(Family):
 
     name, usual_link = "poisson", "log"
     fixes_dispersion, scale_parameters = True, 0
+    mean_name = "rate"
     variance = PoissonVariance()
     support = NOT_NEGATIVE
 

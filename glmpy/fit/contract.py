@@ -270,6 +270,21 @@ class Fit(ABC):
         """The degrees of freedom of tests under another covariance: infinite, unless the fit's own are exact."""
         return math.inf
 
+    @property
+    def means_df(self) -> float:
+        """The degrees of freedom of marginal means."""
+        return math.inf
+
+    @property
+    def mean_name(self) -> str:
+        """What a table of marginal means calls a prediction."""
+        return "response" if self.refusal(Need.CLASSES) else "prob"
+
+    @property
+    def ratio_name(self) -> str:
+        """What a plot calls an exponentiated coefficient."""
+        return "Odds ratio" if self.scale("response").link.name == "logit" else "Ratio"
+
     def criterion(self, k: float) -> float:
         """AIC with the penalty ``k`` for each parameter."""
         return float(k * self.parameter_count - 2 * self.log_likelihood)

@@ -29,6 +29,15 @@ def _numbers(count: int) -> list[str]:
     return [str(i + 1) for i in range(count)]
 
 
+def models_table(title: str, fits: Sequence[Fit], columns: Columns) -> AnovaTable:
+    """A table with a numbered row for each fit, under a heading that lists their formulas."""
+    width = len(str(len(fits)))
+    models = [f"Model {i + 1:{width}}: {wrap_code(fit.formula)}" for i, fit in enumerate(fits)]
+    table = AnovaTable.of(columns, _numbers(len(fits)), "\n".join([title, "", *models]))
+    table.terms = [fit.formula for fit in fits]
+    return table
+
+
 def _score_between(first: Fit, second: Fit) -> float:
     """Rao's statistic; negative if the larger fit comes first, as the change in deviance is."""
     for fit in (first, second):
@@ -93,9 +102,7 @@ class AnalysisOfDeviance:
             return [_score_between(*pair) for pair in pairwise(fits)]
 
         columns |= self._tests(fits[int(np.argmin(left))], left, deviance, scores, test, scale)
-        width = len(str(len(fits)))
-        models = [f"Model {i + 1:{width}}: {wrap_code(fit.formula)}" for i, fit in enumerate(fits)]
-        return AnovaTable.of(columns, _numbers(len(fits)), "\n".join([self.title, "", *models]))
+        return models_table(self.title, fits, columns)
 
     def single_term_columns(self, change: Floats, deviance: Floats, criterion: Floats, scale: float) -> Columns:
         """The columns between Df and the test."""

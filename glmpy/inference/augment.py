@@ -14,6 +14,7 @@ from glmpy.formula.conversion import same
 from glmpy.formula.scope import Scope
 from glmpy.formula.tables import Table
 from glmpy.formula.values import size, take
+from glmpy.inference.covariance import Covariance
 from glmpy.inference.designs import model_frame
 from glmpy.inference.influence import INFLUENCE, Influence, on_blocks
 from glmpy.inference.prediction import Interval, PredictionType, as_new_data, predict
@@ -109,6 +110,7 @@ def augment(
     se_fit: bool = False,
     interval: Interval = "none",
     conf_level: Level = 0.95,
+    vcov: Covariance | None = None,
 ) -> pd.DataFrame:
     """The data with each row's results beside it.
 
@@ -120,7 +122,7 @@ def augment(
         the model frame.
     newdata : table, optional
         Other rows, which get only predictions.
-    type_predict, se_fit, interval, conf_level
+    type_predict, se_fit, interval, conf_level, vcov
         As for `predict`.
     type_residuals : str, optional
         As for `residuals`.
@@ -139,10 +141,10 @@ def augment(
     inner = unwrap(fit)
     if newdata is not None:
         table = _table(as_new_data(inner, newdata))
-        predicted = predict(fit, table.data, type_predict, se_fit, interval, conf_level)
+        predicted = predict(fit, table.data, type_predict, se_fit, interval, conf_level, vcov=vcov)
         return _beside(table.to_pandas(), _as_columns(predicted, "_fitted"))
     sample = inner.local("augment")
-    predicted = _as_columns(predict(fit, None, type_predict, se_fit, interval, conf_level), "_fitted")
+    predicted = _as_columns(predict(fit, None, type_predict, se_fit, interval, conf_level, vcov=vcov), "_fitted")
     added = pd.concat([predicted, _as_columns(residuals(fit, type_residuals), "_resid")], axis=1)
     if len(added) > sample.frame.count:  # na_action="exclude" has padded them
         added = added[sample.frame.complete]

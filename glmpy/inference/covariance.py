@@ -8,11 +8,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from glmpy.arguments import as_floats, unchecked
-from glmpy.arrays import Floats
+from glmpy.arrays import Floats, Mask
 from glmpy.errors import GlmpyError, listing
 from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.formula.terms import expand
+from glmpy.inference.clusters import vcovCL
+from glmpy.inference.robust import vcovHC
 
-Covariance: TypeAlias = Annotated[pd.DataFrame | ArrayLike | Callable[..., ArrayLike], unchecked]
+HC_TYPES = ("HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5")
+NEGATIVE_VARIANCE = 1e-8  # of the largest eigenvalue of a correlation matrix: a more negative one is not rounding
+
+Covariance: TypeAlias = Annotated[str | pd.DataFrame | ArrayLike | Callable[..., ArrayLike], unchecked]
 
 
 def _in_order(table: pd.DataFrame, names: pd.Index, all_names: pd.Index) -> pd.DataFrame | None:
@@ -25,12 +31,34 @@ def _in_order(table: pd.DataFrame, names: pd.Index, all_names: pd.Index) -> pd.D
     return table.loc[names, names] if is_unique and has_all else None
 
 
-def covariance_of(fit: AnyFitted, vcov: Covariance) -> Floats:
-    """The covariance of all parameters, from a matrix or a function of the fit; NaN where they have no error."""
+def _by_name(fit: AnyFitted, name: str) -> pd.DataFrame:
+    if "~" in name:
+        return vcovCL(fit, name)
+    kind = name.upper().replace("4M", "4m")
+    if kind not in HC_TYPES:
+        raise GlmpyError(f'vcov cannot be {name!r}: name one of {listing(HC_TYPES, 9)}, or clusters as in "~ state".')
+    return vcovHC(fit, kind)  # type: ignore[arg-type]
+
+
+def describe_covariance(vcov: Covariance | None) -> str | None:
+    """What a table's note calls the errors; None if they are the fit's own."""
+    if isinstance(vcov, str) and "~" in vcov:
+        return "clustered by " + " and ".join(expand(vcov).labels)
+    if isinstance(vcov, str) or vcov is vcovHC:
+        return f"robust ({vcov if isinstance(vcov, str) else 'HC3'})"
+    return None if vcov is None else "from a supplied covariance"
+
+
+def covariance_of(fit: AnyFitted, vcov: Covariance | None) -> Floats:
+    """The covariance of all parameters, in whichever way it is given; NaN where they have no error."""
     estimates = unwrap(fit).estimates
+    if vcov is None:
+        return estimates.covariance()
+    if isinstance(vcov, str):
+        vcov = _by_name(fit, vcov)
     kept = ~estimates.aliased
     names = estimates.names[kept]
-    refusal = GlmpyError(f"vcov must be a square matrix for {listing(names)}, or a function such as vcovHC.")
+    refusal = GlmpyError(f"vcov must be a square matrix for {listing(names)}, a function such as vcovHC, or a name.")
     try:
         given = vcov(fit) if callable(vcov) else vcov
     except TypeError as error:
@@ -48,6 +76,18 @@ def covariance_of(fit: AnyFitted, vcov: Covariance) -> Floats:
     full = np.zeros((len(kept), len(kept)))
     full[np.ix_(kept, kept)] = matrix
     return estimates.masked(full)
+
+
+def root_of(covariance: Floats, aliased: Mask) -> Floats:
+    """A matrix whose product with its transpose is a covariance; NaN if some estimate has no error."""
+    known = np.where(aliased | aliased[:, None], 0, covariance)
+    if np.isnan(known).any():
+        return known
+    scales = np.sqrt(np.where(known.diagonal() != 0, np.abs(known.diagonal()), 1))
+    variances, axes = np.linalg.eigh(known / np.outer(scales, scales))
+    if variances.min(initial=0) < -NEGATIVE_VARIANCE * variances.max(initial=0):
+        raise GlmpyError("vcov gives some combinations a negative variance. Use vcovCL(..., fix=True).")
+    return scales[:, None] * axes * np.sqrt(np.maximum(variances, 0))
 
 
 def errors_from(covariance: Floats) -> Floats:

@@ -8,9 +8,13 @@ import numpy as np
 from glmpy.arrays import Positions
 from glmpy.errors import GlmpyError, listing, suggest
 from glmpy.fit.contract import Fit
+from glmpy.fit.fitting import scope_again
+from glmpy.formula.columns import as_value
+from glmpy.formula.conversion import as_text
 from glmpy.formula.functions.factors import plain_factor
+from glmpy.formula.learning import ROW_ORDER
 from glmpy.formula.scope import scope_key
-from glmpy.formula.values import Factor, Logical, Matrix, Time, Value, numbers, take
+from glmpy.formula.values import Factor, Logical, Matrix, Time, Value, missing, numbers, size, take
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ def check_predictor(fit: Fit, name: str, what: str) -> str:
     names = predictor_names(fit)
     if name not in names:
         choices = listing(names, 20) or "none"
-        raise GlmpyError(f"{what} names '{name}', but the model's variables are {choices}.{suggest(name, names)}")
+        raise GlmpyError(f"{what} names '{name}', but the model's variables are {choices}.{suggest(str(name), names)}")
     return name
 
 
@@ -71,3 +75,30 @@ def covariates(fit: Fit, verb: str) -> dict[str, Covariate]:
     """Every per-row variable that the fit looked up."""
     variables = fit.local(verb).variables()
     return {name: Covariate(name, value, is_discrete(fit, name, value)) for name, value in variables.items()}
+
+
+def check_row_by_row(fit: Fit, verb: str) -> None:
+    """Refuse a model whose terms could not be computed for changed rows."""
+    for what, text in fit.encoding.known:
+        if what in ("rows", "fit", ROW_ORDER):
+            raise GlmpyError(f"{verb} cannot compute {text} for other rows. Make it a column first.")
+
+
+def predictor_example(fit: Fit, name: str) -> Value:
+    """A value of a variable's own type, which may have no rows."""
+    if name in fit.sample.captured:
+        example: Value = fit.sample.captured[name]
+        return example
+    return scope_again(fit, {}).variable(name)
+
+
+def given_values(name: str, example: Value, given: object) -> Value:
+    """Values that the user gives for a variable, in its own type."""
+    values = as_value(given)
+    if isinstance(values, Matrix) or not size(values) or missing(values).any():
+        raise GlmpyError(f"The values for {name} must be one or more, with none missing.")
+    if isinstance(example, Factor):
+        return replace(as_text(values), text=True)
+    if isinstance(values, Factor) or isinstance(example, Matrix) or not np.isfinite(numbers(values)).all():
+        raise GlmpyError(f"{name} is not text or a matrix in the fit, so its values must be finite numbers.")
+    return Logical(numbers(values)) if isinstance(example, Logical) else values

@@ -1,6 +1,7 @@
 """Confidence intervals for coefficients."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeAlias
 
@@ -12,11 +13,22 @@ from glmpy.arrays import Floats, Positions
 from glmpy.errors import GlmpyError, describe, suggest
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import Need
+from glmpy.inference.covariance import Covariance, covariance_of, errors_from
 from glmpy.printing.frames import NamedMatrix
 from glmpy.printing.numbers import format_number
 from glmpy.public import public
 
 Coefficients: TypeAlias = Annotated[str | int | Sequence[str | int] | Positions, unchecked]
+
+
+class HasIntervals(ABC):
+    """A table that `confint` can give intervals for."""
+
+    _described_as = "a result of emmeans"
+
+    @abstractmethod
+    def confint(self, level: float = 0.95) -> pd.DataFrame:
+        """The table with its intervals."""
 
 
 def choose_coefficients(names: pd.Index, parm: Coefficients | None) -> Positions:
@@ -36,7 +48,7 @@ def choose_coefficients(names: pd.Index, parm: Coefficients | None) -> Positions
     return np.array(chosen, dtype=int)
 
 
-def limits_table(limits: Floats, names: pd.Index, level: float) -> pd.DataFrame:
+def limits_table(limits: Floats, names: pd.Index | list[str], level: float) -> pd.DataFrame:
     """Both limits, under R's headers such as ``2.5 %``."""
     lower = float(format_number(50 * (1 - level), 3))
     decimals = len(f"{lower:.12f}".rstrip("0").partition(".")[2])
@@ -44,7 +56,9 @@ def limits_table(limits: Floats, names: pd.Index, level: float) -> pd.DataFrame:
 
 
 @public()
-def confint(fit: AnyFitted, parm: Coefficients | None = None, level: Level = 0.95) -> pd.DataFrame:
+def confint(
+    fit: AnyFitted | HasIntervals, parm: Coefficients | None = None, level: Level = 0.95, vcov: Covariance | None = None
+) -> pd.DataFrame:
     """Confidence intervals: by profile likelihood for a glm, and from Student's t for `lm`.
 
     Under separation a limit may be infinite. Firth's fit profiles its penalised likelihood, and a fit
@@ -53,9 +67,12 @@ def confint(fit: AnyFitted, parm: Coefficients | None = None, level: Level = 0.9
     Parameters
     ----------
     fit : Model
+        Or a result of `emmeans`, `pairs` or `contrast`.
     parm : str, int or list, optional
         Coefficients, by name or by 0-based position.
     level : float
+    vcov : optional
+        Another covariance, as for `coeftest`. The intervals are then Wald's, as in lmtest's ``coefci``.
 
     Examples
     --------
@@ -64,9 +81,17 @@ def confint(fit: AnyFitted, parm: Coefficients | None = None, level: Level = 0.9
     (Intercept)   5.21   23.63
     wt           -7.70   -1.83
     """
+    if isinstance(fit, HasIntervals):
+        if parm is not None or vcov is not None:
+            raise GlmpyError("parm and vcov are for a fit. Pass vcov to emmeans.")
+        return fit.confint(level)
     inner = unwrap(fit, "confint", Need.OPTIMUM, Need.INTERVALS)
-    chosen = choose_coefficients(inner.estimates.names, parm)
-    return limits_table(inner.intervals(chosen, level), inner.estimates.names[chosen], level)
+    estimates, chosen = inner.estimates, choose_coefficients(inner.estimates.names, parm)
+    if vcov is None:
+        limits = inner.intervals(chosen, level)
+    else:
+        limits = estimates.wald_limits(errors_from(covariance_of(fit, vcov)), level, inner.robust_df)[chosen]
+    return limits_table(limits, estimates.names[chosen], level)
 
 
 @public()

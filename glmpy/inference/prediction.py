@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,7 @@ from glmpy.formula.scope import Scope
 from glmpy.formula.syntax import Node, parse
 from glmpy.formula.tables import Table, by_label, is_dask, is_table
 from glmpy.formula.values import Matrix, numbers, size, take
+from glmpy.inference.covariance import Covariance, covariance_of, root_of
 from glmpy.inference.predictors import Predictor, TermPredictor
 from glmpy.public import public
 from glmpy.tails import critical_value
@@ -143,10 +144,32 @@ def _columns(parts: list[str], outputs: Sequence[object] | None) -> Labels:
     return pd.MultiIndex.from_product([parts, outputs]) if len(parts) > 1 else list(outputs)
 
 
-def covariance_root(fit: Fit, dispersion: float | None = None) -> Floats:
-    """A root of the coefficients' covariance."""
-    fit.require("A prediction's standard error", Need.OPTIMUM)
-    return fit.estimates.root * np.sqrt(dispersion or fit.estimates.dispersion)
+class Uncertainty(NamedTuple):
+    """What a prediction is to say of its uncertainty, and under which covariance."""
+
+    se_fit: bool = False
+    interval: str = "none"
+    level: float = 0.95
+    covariance: Floats | None = None
+    dispersion: float | None = None
+
+    def root(self, fit: Fit) -> Floats | None:
+        """A root of the coefficients' covariance, if one is needed."""
+        if not self.se_fit and self.interval == "none":
+            return None
+        fit.require("A prediction's standard error", Need.OPTIMUM)
+        if self.covariance is not None:
+            return root_of(self.covariance, fit.estimates.aliased)
+        return fit.estimates.root * np.sqrt(self.dispersion or fit.estimates.dispersion)
+
+    def df(self, fit: Fit) -> float:
+        """The degrees of freedom of an interval."""
+        if self.dispersion:
+            return math.inf
+        return fit.estimates.df if self.covariance is None else fit.robust_df
+
+
+CERTAIN = Uncertainty()
 
 
 def chosen_terms(fit: Fit, terms: TermChoice | None) -> list[str]:
@@ -159,24 +182,20 @@ def chosen_terms(fit: Fit, terms: TermChoice | None) -> list[str]:
     return [term if isinstance(term, str) else labels[term] for term in chosen]
 
 
-def term_predictor(fit: Fit, terms: Sequence[str], se_fit: bool, dispersion: float | None = None) -> TermPredictor:
+def term_predictor(fit: Fit, terms: Sequence[str], uncertainty: Uncertainty) -> TermPredictor:
     """Gives some terms' shares of the linear predictor."""
     fit.require('type="terms"', Need.ONE_PREDICTOR)
     centre, spans = column_means(fit) * fit.schema.intercept, [fit.schema.term_columns[term] for term in terms]
-    return TermPredictor(fit.estimates.values, centre, spans, covariance_root(fit, dispersion) if se_fit else None)
+    return TermPredictor(fit.estimates.values, centre, spans, uncertainty.root(fit))
 
 
 def predict_terms(
-    fit: Fit,
-    newdata: Any = None,
-    se_fit: bool = False,
-    terms: TermChoice | None = None,
-    dispersion: float | None = None,
+    fit: Fit, newdata: Any = None, uncertainty: Uncertainty = CERTAIN, terms: TermChoice | None = None
 ) -> Any:
     """Each term's share of the linear predictor."""
     labels = chosen_terms(fit, terms)
-    work = term_predictor(fit, labels, se_fit, dispersion)
-    result = apply_to_rows(fit, work, _columns(["fit", "se_fit"][: 1 + se_fit], labels), newdata)
+    work = term_predictor(fit, labels, uncertainty)
+    result = apply_to_rows(fit, work, _columns(["fit", "se_fit"][: 1 + uncertainty.se_fit], labels), newdata)
     if isinstance(result, pd.DataFrame):
         result.attrs["constant"] = float(work.centre @ work.coef)
     return result
@@ -206,17 +225,11 @@ def _predict_classes(fit: Fit, newdata: Any, threshold: float | None) -> Any:
 
 
 def predict_on_scale(
-    fit: Fit,
-    newdata: Any,
-    type: str,
-    se_fit: bool,
-    interval: str,
-    level: float,
-    weights: NewWeights | None = None,
-    dispersion: float | None = None,
+    fit: Fit, newdata: Any, type: str, uncertainty: Uncertainty, weights: NewWeights | None = None
 ) -> Any:
     """Predictions of one of the model's own types."""
     estimates, scale = fit.estimates, fit.scale(type)
+    se_fit, interval = uncertainty.se_fit, uncertainty.interval
     has_interval = interval != "none"
     if interval != "prediction":
         weights = None  # as in R, they matter only to the variance of a new response
@@ -228,10 +241,10 @@ def predict_on_scale(
         estimates,
         scale,
         checks_estimable=newdata is not None,
-        root=covariance_root(fit, dispersion) if se_fit or has_interval else None,
+        root=uncertainty.root(fit),
         with_errors=se_fit,
-        critical_value=critical_value(level, math.inf if dispersion else estimates.df) if has_interval else None,
-        new_variance=(dispersion or estimates.dispersion) if interval == "prediction" else 0.0,
+        critical_value=critical_value(uncertainty.level, uncertainty.df(fit)) if has_interval else None,
+        new_variance=(uncertainty.dispersion or estimates.dispersion) if interval == "prediction" else 0.0,
     )
     parts = ["fit", *(["lwr", "upr"] if has_interval else []), *(["se_fit"] if se_fit else [])]
     return apply_to_rows(fit, work, _columns(parts, scale.outputs), newdata, weights)
@@ -250,6 +263,7 @@ def predict(
     *,
     terms: TermChoice | None = None,
     dispersion: Positive | None = None,
+    vcov: Covariance | None = None,
 ) -> pd.Series | pd.DataFrame:
     """Predict for new rows, or for the fitted ones.
 
@@ -274,6 +288,8 @@ def predict(
         For ``type="terms"``, which ones: by label, or by position from 0.
     dispersion : float, optional
         A known dispersion, for the standard errors and intervals.
+    vcov : optional
+        Another covariance for them, as for `coeftest`.
 
     Returns
     -------
@@ -291,6 +307,7 @@ def predict(
     """
     inner = unwrap(fit)
     kind, band = type or inner.default_prediction, interval or "none"
+    uncertainty = Uncertainty(se_fit, band, level, None if vcov is None else covariance_of(fit, vcov), dispersion)
     if terms is not None and kind != "terms":
         raise GlmpyError('terms= needs type="terms".')
     if kind == "class":
@@ -300,5 +317,5 @@ def predict(
     if kind == "terms":
         if band != "none":
             raise GlmpyError('type="terms" has no interval. Use se_fit=True.')
-        return predict_terms(inner, newdata, se_fit, terms, dispersion)
-    return predict_on_scale(inner, newdata, kind, se_fit, band, level, weights, dispersion)
+        return predict_terms(inner, newdata, uncertainty, terms)
+    return predict_on_scale(inner, newdata, kind, uncertainty, weights)

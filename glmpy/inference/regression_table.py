@@ -1,17 +1,28 @@
 """Several fits side by side."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-from glmpy.arguments import Whole
-from glmpy.errors import GlmpyError
-from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
-from glmpy.inference.covariance import Covariance
+import numpy as np
+
+from glmpy.arguments import Level, Whole
+from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.inference.covariance import Covariance, covariance_of, describe_covariance
+from glmpy.inference.intervals import confint
+from glmpy.inference.several import (
+    CoefficientKey,
+    Fits,
+    Patterns,
+    coefficient_keys,
+    fits_and_titles,
+    matching,
+    one_for_each,
+    renamed,
+)
 from glmpy.inference.summary import summary_parts
-from glmpy.printing import markup
-from glmpy.printing.numbers import stars
+from glmpy.printing import markup, regression
+from glmpy.printing.regression import Cell, figure
 from glmpy.public import public
 
 
@@ -27,62 +38,76 @@ class Rendered(str):
         return self.html
 
 
-def _figure(value: float, digits: int) -> str:
-    """Fixed decimals, unless they would show a number that is not zero as zero."""
-    if math.isnan(value):
-        return "NA"
-    return f"{value:.{digits}f}" if value == 0 or abs(value) >= 10**-digits else f"{value:.1e}"
+class _Style(NamedTuple):
+    digits: int
+    thresholds: list[float]
+    exponentiate: bool
+    level: float | None  # of the intervals that stand in place of standard errors
 
 
-def _cells(fit: AnyFitted, vcov: Covariance | None, digits: int) -> dict[tuple[str, str, int], tuple[str, str]]:
-    """Each coefficient's estimate and error, by its name and its term: two terms may give one name."""
-    inner = unwrap(fit)
-    term_of = {column: label for label, span in inner.schema.term_columns.items() for column in span}
-    columns = inner.estimates.parameters.column[~inner.estimates.aliased]
-    tests = summary_parts(fit, vcov=vcov).tests
-    cells, seen = {}, Counter[tuple[str, str]]()
-    for name, column, (estimate, error, *test) in zip(tests.index, columns, tests.to_numpy().tolist()):
-        key = name, term_of.get(column, "")
-        seen[key] += 1
-        marks = stars(test[-1]) if test else ""
-        cells[*key, seen[key]] = _figure(estimate, digits) + marks, f"({_figure(error, digits)})"
+def _cells(fit: AnyFitted, vcov: Covariance | None, style: _Style) -> dict[CoefficientKey, tuple[Cell, Cell]]:
+    """Each coefficient's estimate, and its standard error or interval."""
+    inner, covariance = unwrap(fit), None if vcov is None else covariance_of(fit, vcov)
+    kept, tests = np.flatnonzero(~inner.estimates.aliased), summary_parts(fit, vcov=covariance).tests.to_numpy()
+    estimates, below = tests[:, 0], tests[:, 1:2]
+    if style.level is not None:
+        below = confint(fit, kept, style.level, vcov=covariance).to_numpy()
+    if style.exponentiate:
+        with np.errstate(over="ignore"):
+            estimates = np.exp(estimates)
+            below = np.exp(below) if style.level is not None else below * estimates[:, None]  # the delta method
+    p_values = tests[:, 3] if tests.shape[1] > 2 else np.full(len(tests), np.nan)
+    keys, cells = coefficient_keys(inner), {}
+    for j, estimate, p, values in zip(kept, estimates, p_values, below):
+        text = ", ".join(figure(value, style.digits) for value in values)
+        stars = sum(p < threshold for threshold in style.thresholds)
+        spread = Cell(f"({text})" if style.level is None else f"[{text}]", is_number=True)
+        cells[keys[j]] = Cell(figure(estimate, style.digits), int(stars), is_number=True), spread
     return cells
 
 
-def _one_for_each(vcov: object, fits: int) -> list[Covariance | None]:
-    """Each fit's covariance. A function serves every fit, but a matrix belongs to one."""
-    is_list = isinstance(vcov, list | tuple) and not (vcov and isinstance(vcov[0], list) and fits == 1)
-    if is_list and isinstance(vcov, list | tuple) and len(vcov) == fits:
-        return list(vcov)
-    if is_list or not (vcov is None or callable(vcov) or fits == 1):
-        raise GlmpyError(
-            f"vcov must be a function such as vcovHC, or a list with a covariance for each of {fits} fits."
-        )
-    return [vcov] * fits  # type: ignore[list-item]
+def _statistics(fits: list[AnyFitted], digits: int) -> list[list[Cell]]:
+    found = [unwrap(fit).statistics() for fit in fits]
+    rows = [[Cell("Observations"), *(Cell(f"{own['nobs']:.15g}") for own in found)]]
+    for title, key in (("R-squared", "r_squared"), ("AIC", "AIC")):
+        values = [own.get(key, math.nan) for own in found]
+        if not all(map(math.isnan, values)):
+            texts = ["" if math.isnan(value) else f"{value:.{digits}f}" for value in values]
+            rows.append([Cell(title), *(Cell(text, is_number=True) for text in texts)])
+    return rows
 
 
-def _fits_and_titles(given: Sequence[object], names: Sequence[object] | None) -> tuple[list[AnyFitted], list[str]]:
-    fits = list(given)
-    if len(given) == 1 and isinstance(given[0], Mapping):
-        names, fits = names or list(given[0]), list(given[0].values())
-    elif len(given) == 1 and isinstance(given[0], list | tuple):
-        fits = list(given[0])
-    titles = [f"({i + 1})" for i in range(len(fits))] if names is None else list(map(str, names))
-    checked = [fit for fit in fits if isinstance(fit, Fitted)]
-    if not fits or not len(titles) == len(checked) == len(fits):
-        raise GlmpyError('regression_table needs fits, and one name for each. Give the format by name: format="html".')
-    return checked, titles
+def _remarks(covariances: list[Covariance | None], style: _Style, notes: Patterns | None) -> list[str]:
+    below = (
+        "Standard errors in parentheses." if style.level is None else f"{100 * style.level:g}% intervals in brackets."
+    )
+    remarks = ["Exponentiated coefficients. " * style.exponentiate + below]
+    kinds = [describe_covariance(vcov) for vcov in covariances]
+    for kind in dict.fromkeys(filter(None, kinds)):
+        columns = [str(i + 1) for i, own in enumerate(kinds) if own == kind]
+        where = f" in column{'s' * (len(columns) > 1)} {', '.join(columns)}" if len(columns) < len(kinds) else ""
+        remarks.append(f"Errors are {kind}{where}.")
+    return [*remarks, *([notes] if isinstance(notes, str) else notes or [])]
 
 
-@public()
+@public(aliases={"fmt": "digits"})
 def regression_table(
-    *fits: AnyFitted | Sequence[AnyFitted] | Mapping[str, AnyFitted],
+    *fits: Fits,
     format: markup.Format = "text",
     names: Sequence[object] | None = None,
     digits: Annotated[int, Whole(0, 15)] = 3,
     vcov: Covariance | Sequence[Covariance | None] | None = None,
+    keep: Patterns | None = None,
+    omit: Patterns | None = None,
+    rename: Mapping[str, str] | None = None,
+    indicate: Mapping[str, Patterns] | None = None,
+    exponentiate: bool = False,
+    conf_int: bool | None = None,
+    conf_level: Level = 0.95,
+    stars: bool | Sequence[Level] = (0.05, 0.01, 0.001),
+    notes: Patterns | None = None,
 ) -> Rendered:
-    """Estimates and standard errors of several fits, side by side.
+    """Several fits side by side, as a journal sets them.
 
     Parameters
     ----------
@@ -92,44 +117,76 @@ def regression_table(
     names : list of str, optional
         The columns' titles.
     digits : int
-        Decimal places.
-    vcov : callable or list, optional
-        A function such as `vcovHC`, for every fit; or a list with a matrix, a function or None for each fit.
+        Decimal places. A number that they would show as zero gets more.
+    vcov : optional
+        Another covariance, as for `coeftest`, for every fit; or a list with one, or None, for each fit.
+    keep, omit : str or list of str, optional
+        Each is a coefficient, a term, a variable, or else a regular expression. ``keep`` also gives the order.
+    rename : dict, optional
+        New names for coefficients, for a factor in its coefficients' names, or for responses.
+    indicate : dict, optional
+        Rows that say Yes or No in place of coefficients, as in ``{"State effects": "state"}``.
+    exponentiate : bool
+        Give odds or rate ratios.
+    conf_int : bool, optional
+        Give the intervals of `confint` in place of standard errors. That is the default with ``exponentiate``.
+    conf_level : float
+    stars : list of float, or False
+        A p-value gets a star for each of these that it is below.
+    notes : str or list of str, optional
+        Lines to add below those on the stars and the errors.
 
     Returns
     -------
     str
-        Stars are R's: ``***`` for p up to 0.001, ``**`` 0.01, ``*`` 0.05 and ``.`` 0.1.
+        The LaTeX needs no package.
 
     Examples
     --------
     >>> cars = dataset("mtcars")
-    >>> regression_table(lm("mpg ~ wt", cars), lm("mpg ~ wt + hp", cars), digits=2)
-                        (1)       (2)
-    ------------   -------- ---------
-    Response            mpg       mpg
-    (Intercept)    37.29***  37.23***
-                     (1.88)    (1.60)
-    wt             -5.34***  -3.88***
-                     (0.56)    (0.63)
-    hp                        -0.03**
-                            (9.0e-03)
-    Observations         32        32
-    R-squared          0.75      0.83
-    AIC              166.03    156.65
+    >>> fits = lm("mpg ~ wt", cars), lm("mpg ~ wt + factor(cyl)", cars)
+    >>> regression_table(fits, digits=2, keep="wt", rename={"wt": "Weight"}, indicate={"Cylinder effects": "cyl"})
+                           (1)        (2)
+    ----------------  ---------  ---------
+    Response              mpg        mpg
+    Weight             -5.34***   -3.21***
+                       (0.56)     (0.75)
+    ----------------  ---------  ---------
+    Cylinder effects      No        Yes
+    Observations          32         32
+    R-squared           0.75       0.84
+    AIC               166.03     156.62
+    ----------------  ---------  ---------
+    * p < 0.05, ** p < 0.01, *** p < 0.001
+    Standard errors in parentheses.
     """
-    models, titles = _fits_and_titles(fits, names)
-    cells = [_cells(fit, own, digits) for fit, own in zip(models, _one_for_each(vcov, len(models)))]
-    rows = [["Response", *(unwrap(fit).encoding.response.label for fit in models)]]
-    for key in dict.fromkeys(key for column in cells for key in column):
-        estimates, errors = zip(*(column.get(key, ("", "")) for column in cells))
-        rows += [[key[0], *estimates], ["", *errors]]
-    statistics = [unwrap(fit).statistics() for fit in models]
-    rows.append(["Observations", *(f"{own['nobs']:.15g}" for own in statistics)])
-    shares = [f"{own['r_squared']:.{digits}f}" if "r_squared" in own else "" for own in statistics]
-    if any(shares):
-        rows.append(["R-squared", *shares])
-    rows.append(["AIC", *(_figure(own["AIC"], digits) for own in statistics)])
-    result = Rendered(markup.render(["", *titles], rows, format))
-    result.html = markup.without_mathematics(markup.render(["", *titles], rows, "html"))
+    models, titles = fits_and_titles("regression_table", fits, names)
+    thresholds = sorted({0.05, 0.01, 0.001} if stars is True else set(stars or ()), reverse=True)
+    has_intervals = exponentiate if conf_int is None else conf_int
+    style = _Style(digits, thresholds, exponentiate, conf_level if has_intervals else None)
+    covariances = one_for_each(vcov, len(models))
+    columns = [_cells(fit, own, style) for fit, own in zip(models, covariances)]
+    keys = list(dict.fromkeys(key for column in columns for key in column))
+    indicated = {str(title): matching(keys, patterns, "indicate") for title, patterns in (indicate or {}).items()}
+    hidden = {*matching(keys, omit or [], "omit"), *(key for own in indicated.values() for key in own)}
+    shown = [key for key in (keys if keep is None else matching(keys, keep, "keep")) if key not in hidden]
+    responses = [unwrap(fit).encoding.response.label for fit in models]
+    new_names = renamed(keys, rename or {}, responses)
+
+    rows = [[Cell("Response"), *(Cell(str((rename or {}).get(own, own))) for own in responses)]]
+    for key in shown:
+        estimates, spreads = zip(*(column.get(key, (Cell(""), Cell(""))) for column in columns))
+        rows += [[Cell(new_names[key]), *estimates], [Cell(""), *spreads]]
+    footer = [
+        [Cell(title), *(Cell("Yes" if column.keys() & set(own) else "No") for column in columns)]
+        for title, own in indicated.items()
+    ]
+    parts = (
+        titles,
+        [rows, footer + _statistics(models, digits)],
+        thresholds,
+        _remarks(covariances, style, notes),
+    )
+    result = Rendered(regression.render(*parts, format))
+    result.html = markup.without_mathematics(regression.render(*parts, "html"))
     return result

@@ -1,13 +1,11 @@
 """Covariances that are robust to unequal variances, and coefficient tests that use any covariance."""
 
-import math
 from functools import partial
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from glmpy.arguments import Df
 from glmpy.arrays import Floats
 from glmpy.design.sample import PerRow
 from glmpy.engine.rows import Block, Largest
@@ -17,9 +15,7 @@ from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import CLASSICAL, Need
-from glmpy.inference.covariance import Covariance, covariance_of, errors_from
 from glmpy.inference.influence import Influence, leverage_rounding, on_blocks
-from glmpy.printing.tables import CoefficientTable
 from glmpy.public import public
 
 LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}  # each score is divided by 1 - h to this power
@@ -123,33 +119,3 @@ def vcovHC(
     else:
         covariance = by_rows(inner, "HC0" if type == "HC" else type)
     return inner.estimates.without_aliased(inner.estimates.masked(covariance))
-
-
-@public(aliases={"vcov_": "vcov", "x": "fit"}, refused=["save"])
-def coeftest(
-    fit: AnyFitted, vcov: Covariance | None = None, df: Df | None = None, **options: object
-) -> CoefficientTable:
-    """Wald tests of the coefficients with any covariance, as lmtest's.
-
-    Parameters
-    ----------
-    fit : Model
-    vcov : DataFrame or callable, optional
-        A matrix, or a function such as `vcovHC`. R's spelling ``vcov_`` works too.
-    df : float, optional
-        By default, t tests for `lm` and z tests (``inf``) for a glm.
-    **options
-        Passed to ``vcov``, such as ``type="HC1"`` or ``cluster="~ firm"``.
-
-    Examples
-    --------
-    >>> coeftest(lm("mpg ~ wt", dataset("mtcars")), vcovHC, type="HC1")["t value"].round(2).tolist()
-    [16.99, -8.17]
-    """
-    inner = unwrap(fit, "coeftest", *CLASSICAL)
-    if options and not callable(vcov):
-        raise GlmpyError(f"{next(iter(options))}= is for a vcov function. Pass one, as in vcov=vcovHC.")
-    given = partial(vcov, **options) if callable(vcov) else vcov
-    errors = inner.estimates.errors() if given is None else errors_from(covariance_of(fit, given))
-    table = inner.estimates.wald_tests(errors, inner.robust_df if df is None else df or math.inf)
-    return CoefficientTable.of(table, table.index, f"\n{table.columns[2][0]} test of coefficients:\n")

@@ -178,8 +178,8 @@ def summary(
     fit : Model, table or column
     dispersion : float, optional
         A known dispersion, which gives z tests.
-    vcov : DataFrame or callable, optional
-        Another covariance for the standard errors, such as `vcovHC`.
+    vcov : optional
+        Another covariance, as for `coeftest`.
     digits : int, optional
         How many significant digits to print; by default R's number for the model.
     correlation : bool

@@ -4,6 +4,7 @@ Each smaller or larger model is the one that a direct fit would give, whose fact
 term that an interaction contains is tested by removing its columns, since a direct fit would put them back.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
@@ -25,10 +26,12 @@ from glmpy.formula.callers import caller_variables
 from glmpy.formula.scope import Scope
 from glmpy.formula.terms import Term, Terms, addable, droppable, revise
 from glmpy.inference.anova import score_tests, usual_name
+from glmpy.inference.covariance import Covariance, covariance_of
 from glmpy.printing.layout import wrap_code
 from glmpy.printing.numbers import format_number
 from glmpy.printing.tables import AnovaTable
 from glmpy.public import public
+from glmpy.tails import wald_columns
 
 TermTest: TypeAlias = Literal["none", "F", "Chisq", "LRT", "LR", "Rao", False]
 TermScope: TypeAlias = str | Sequence[str] | AnyFitted
@@ -233,11 +236,27 @@ def _wald_changes(fit: Fit, terms: Sequence[Term], kind: str, covariance: Floats
     return statistics, df
 
 
-@public(aliases={"test": "test_statistic", "mod": "fit"})
+def _under_covariance(fit: Fit, kind: str, wanted: str | None, covariance: Floats) -> AnovaTable:
+    """`Anova`'s table of Wald tests under another covariance."""
+    if wanted not in (None, "Wald", "Chisq", "F"):
+        raise GlmpyError(f'A test of type "{wanted}" does not use a covariance. Leave out test_statistic, or vcov.')
+    terms = [term.labels for term in fit.schema.layout if term.labels or kind == "III"]
+    labels = [":".join(term) or "(Intercept)" for term in terms]
+    statistics, df = _wald_changes(fit, terms, kind, covariance)
+    is_f = wanted == "F" or (wanted is None and math.isfinite(fit.robust_df))
+    columns = {"Df": df} | wald_columns(statistics, df, "F" if is_f else "Chisq", fit.df_residual)
+    if is_f:
+        columns = {name: np.append(own, fit.df_residual if name == "Df" else np.nan) for name, own in columns.items()}
+    heading = f"Analysis of Deviance Table (Type {kind} tests)\n\nResponse: {fit.encoding.response.label}"
+    return AnovaTable.of(columns, [*labels, *["Residuals"] * is_f], heading)
+
+
+@public(aliases={"test": "test_statistic", "mod": "fit", "vcov_": "vcov"})
 def Anova(
     fit: AnyFitted,
     type: Literal[2, 3, "II", "III", "2", "3"] = 2,
     test_statistic: Literal["LR", "LRT", "Chisq", "F", "Wald", "Rao"] | None = None,
+    vcov: Covariance | None = None,
 ) -> AnovaTable:
     """Type II or III tests of each term, as car's ``Anova``.
 
@@ -249,6 +268,8 @@ def Anova(
         with interactions makes sense only for contrasts such as ``contr.sum``.
     test_statistic : {"LR", "F", "Wald", "Rao"}, optional
         ``test`` is another name for it. `lm` always gets F tests; a glm gets ``"LR"`` by default.
+    vcov : optional
+        Another covariance, as for `coeftest`. The tests are then Wald's, as F tests for `lm`.
 
     Returns
     -------
@@ -266,6 +287,8 @@ def Anova(
     if kind == "III" and estimates.aliased.any():
         aliased = listing(estimates.names[estimates.aliased])
         raise GlmpyError(f"Type III tests are not defined with aliased coefficients: {aliased}.")
+    if vcov is not None:
+        return _under_covariance(inner, kind, test_statistic, covariance_of(fit, vcov))
     test, tests_intercept = analysis.term_test(usual_name(test_statistic))
     terms = [term.labels for term in schema.layout if term.labels or (kind == "III" and tests_intercept)]
     if test == "Wald":

@@ -11,7 +11,7 @@ import pandas as pd
 
 from glmpy.arguments import Level, TableLike, Variables
 from glmpy.arrays import Floats, Positions
-from glmpy.classical.multiplicity import tukey_p, tukey_quantile
+from glmpy.classical.multiplicity import RANGE, studentised_p, studentised_quantile
 from glmpy.design.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.design.sample import Sample
 from glmpy.errors import GlmpyError, listing, warn
@@ -144,7 +144,9 @@ class Comparisons(Printed, Drawable, dict[str, NamedMatrix]):
 
     def plot(self, ax: AxesLike | None = None) -> "Figure":
         """Draw each term's intervals in a panel."""
-        return plot_intervals({f"Differences in {term}": table.iloc[:, :3] for term, table in self.items()}, ax)
+        return plot_intervals(
+            {term: table.iloc[:, :3] for term, table in self.items()}, "Difference in means", "", 0, ax
+        )
 
 
 def _cells(fit: Fit, term: Term) -> tuple[Positions, list[str]]:
@@ -177,9 +179,9 @@ def _compare(fit: LinearFit, term: Term, ordered: bool, level: float) -> NamedMa
     earlier, later = (order[own] for own in np.triu_indices(len(names), 1))
     differences = means[later] - means[earlier]
     errors = np.sqrt(fit.estimates.dispersion / 2 * (1 / counts[earlier] + 1 / counts[later]))
-    reach = tukey_quantile(level, len(names), fit.df_residual) * errors
+    reach = studentised_quantile(RANGE, level, len(names), fit.df_residual) * errors
     with np.errstate(all="ignore"):
-        p = tukey_p(np.abs(differences) / errors, len(names), fit.df_residual)
+        p = studentised_p(RANGE, np.abs(differences) / errors, len(names), fit.df_residual)
     columns = {"diff": differences, "lwr": differences - reach, "upr": differences + reach, "p adj": p}
     return NamedMatrix(columns, [f"{names[j]}-{names[i]}" for i, j in zip(earlier, later)])
 

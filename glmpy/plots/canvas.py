@@ -75,9 +75,12 @@ def label(ax: "Axes", x: str, y: str, title: str = "") -> None:
     ax.set_title(title, fontsize="medium", **PLAIN)
 
 
-def legend(ax: "Axes", handles: Sequence[Any], texts: Sequence[object], title: str | None = None) -> None:
+def legend(
+    ax: "Axes", handles: Sequence[Any], texts: Sequence[object], title: str | None = None, *, outside: bool = False
+) -> None:
     """A legend whose texts stay as they are, even one that begins with an underscore."""
-    box = ax.legend(handles, [""] * len(handles), fontsize="small", frameon=False, title_fontsize="small")
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if outside else {}
+    box = ax.legend(handles, [""] * len(handles), fontsize="small", frameon=False, title_fontsize="small", **place)
     for own, text in zip(box.get_texts(), texts):
         own.set(text=str(text), **PLAIN)
     if title:
@@ -102,10 +105,15 @@ def level_ticks(ax: "Axes", levels: Sequence[object]) -> None:
         make_room(ax)
 
 
+def is_ours(figure: "Figure") -> bool:
+    """Whether glmpy made a figure, and so may change its size and layout."""
+    return "_repr_mimebundle_" in vars(figure)
+
+
 def make_room(ax: "Axes") -> None:
     """Let long labels move the axes, if the figure is one of ours. That takes too long to do for every figure."""
     figure = ax.get_figure(root=True)
-    if "_repr_mimebundle_" in vars(figure):
+    if is_ours(figure):
         figure.set_layout_engine("tight")
 
 

@@ -10,8 +10,9 @@ from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import Need
 from glmpy.formula.values import Matrix, numbers
+from glmpy.inference.covariance import Covariance, covariance_of
 from glmpy.inference.covariates import covariates
-from glmpy.inference.prediction import TermChoice, chosen_terms, term_predictor
+from glmpy.inference.prediction import TermChoice, Uncertainty, chosen_terms, term_predictor
 from glmpy.plots.canvas import ACCENT, LINE, MANY, AxesLike, axes_for, cloud, label, level_ticks
 from glmpy.plots.smoothing import lowess
 from glmpy.public import public
@@ -66,6 +67,7 @@ def termplot(
     terms: TermChoice | None = None,
     se: bool = False,
     smooth: bool = False,
+    vcov: Covariance | None = None,
     ax: AxesLike | None = None,
 ) -> "Figure":
     """Each term's share of the linear predictor against its variable, on one common scale.
@@ -83,6 +85,8 @@ def termplot(
         Add a band of two standard errors.
     smooth : bool
         Add a smooth curve through the partial residuals.
+    vcov : optional
+        Another covariance for the band, as for `coeftest`.
     ax : matplotlib axes, one for each term, optional
 
     Returns
@@ -104,9 +108,10 @@ def termplot(
         )
     rows = inner.local("termplot").rows
     residuals = rows.collect(inner.residuals("working"))
+    uncertainty = Uncertainty(se, covariance=None if vcov is None else covariance_of(fit, vcov))
     figure, axes = axes_for(ax, len(drawn))
     for panel, (term, (name, x, levels)) in zip(axes, drawn.items()):
-        shares, *errors = rows.collect(term_predictor(inner, [term], se))
+        shares, *errors = rows.collect(term_predictor(inner, [term], uncertainty))
         jitter = np.random.default_rng(0).uniform(-LEVEL_WIDTH, LEVEL_WIDTH, len(x)) if levels else 0
         if partial_resid:
             cloud(panel, x + jitter, shares + residuals)

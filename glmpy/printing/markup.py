@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-_FORMATS = {"text": "simple", "markdown": "pipe", "latex": "latex_raw", "html": "html"}
+_FORMATS = {"text": "simple", "markdown": "pipe", "latex": "latex_raw", "html": "unsafehtml"}
+_HARD_BLANK = "\ue000"  # a character for private use, which no text holds
 Format: TypeAlias = Literal["text", "markdown", "latex", "html"]
 # tabulate's own rules leave out the bar and the quote, and a row's leading [ or * would join the \\ above.
 _LATEX = {c: "\\" + c for c in "&%$#_{}"} | {c: "{" + c + "}" for c in "[]*"}
@@ -35,16 +36,24 @@ def escape(text: str, format: str) -> str:
         return "".join(_LATEX.get(c, c) for c in text)
     if format == "markdown":
         return re.sub(r"([\\`*_\[\]|$~])", r"\\\1", html.escape(text, quote=False))
-    return text  # tabulate escapes HTML
+    return html.escape(text) if format == "html" else text
+
+
+def render_escaped(headers: Sequence[str], rows: Sequence[Sequence[str]], format: str) -> str:
+    """A table whose first column holds names and whose others hold formatted numbers, all of them escaped."""
+    from tabulate import tabulate  # here, to keep it out of the import time
+
+    if format == "text":  # tabulate would strip the blanks that line a column's digits up
+        headers, *rows = ([cell.replace(" ", _HARD_BLANK) for cell in row] for row in [headers, *rows])
+    align = ["left"] + ["right" if format == "text" else "center"] * (len(headers) - 1)
+    table = str(tabulate(rows, headers, _FORMATS[format], disable_numparse=True, colalign=align))
+    return "\n".join(line.replace(_HARD_BLANK, " ").rstrip() for line in table.split("\n"))
 
 
 def render(headers: Sequence[str], rows: Sequence[Sequence[str]], format: str) -> str:
-    """A table whose first column holds names and whose others hold formatted numbers."""
-    from tabulate import tabulate  # here, to keep it out of the import time
-
+    """The same from plain text."""
     head, *body = ([escape(cell, format) for cell in row] for row in [headers, *rows])
-    align = ["left"] + ["right"] * (len(headers) - 1)
-    return str(tabulate(body, head, _FORMATS[format], disable_numparse=True, colalign=align))
+    return render_escaped(head, body, format)
 
 
 def without_mathematics(markup: str) -> str:

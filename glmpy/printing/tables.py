@@ -79,9 +79,12 @@ def anova_table(table: pd.DataFrame, digits: int = 5) -> list[str]:
 class AnovaTable(Printed, pd.DataFrame):
     """A DataFrame that prints as R's table of tests. Whatever is derived from it is a plain DataFrame."""
 
-    _metadata: ClassVar[list[str]] = ["heading", "notes"]
+    _metadata: ClassVar[list[str]] = ["heading", "notes", "terms", "test_df"]
     heading: str = ""
     notes: Sequence[str] = ()
+    terms: Sequence[str] = ()  # what its rows are about, if their labels are only numbers
+
+    _described_as = "a table of tests"
 
     @classmethod
     def of(cls, columns: object, index: Sequence[str], heading: str, notes: Sequence[str] = ()) -> Self:
@@ -99,7 +102,7 @@ class AnovaTable(Printed, pd.DataFrame):
         if body is None:
             return pd.DataFrame.__repr__(self)
         notes = ["", *note_lines(self.notes)] if self.notes else []
-        return for_console([self.heading, *body, *notes])
+        return for_console([*filter(None, [self.heading]), *body, *notes])
 
 
 def _is_numeric(table: pd.DataFrame) -> bool:
@@ -109,8 +112,21 @@ def _is_numeric(table: pd.DataFrame) -> bool:
 class CoefficientTable(AnovaTable):
     """A table of coefficients with their tests."""
 
+    test_df: float = math.inf
+
     def _body(self) -> list[str] | None:
         return [*coefficient_table(self, 5), ""] if _is_numeric(self) else None
+
+
+class EstimatesTable(AnovaTable):
+    """Estimates with their errors and limits, and perhaps a test."""
+
+    def _body(self) -> list[str] | None:
+        if not _is_numeric(self):
+            return None
+        has_test = str(self.columns[-1]).startswith("Pr(")
+        last = self.shape[1] - 1 - has_test  # R takes this column for a statistic
+        return stat_table(self, 5, estimates=last, statistics=[last])
 
 
 class ModelsTable(AnovaTable):

@@ -8,7 +8,7 @@ from scipy import stats
 
 import glmpy
 from glmpy import GlmpyError, GlmpyWarning, lm, sample, set_seed, simulate
-from glmpy.classical.multiplicity import tukey_p
+from glmpy.classical.multiplicity import RANGE, studentised_p
 
 OTHER_STREAMS = {
     "t": {"df": 4, "ncp": 1},
@@ -61,12 +61,12 @@ def test_a_seed_of_its_own_leaves_the_stream(d):
 @pytest.mark.parametrize("df", [1, 2, 12, 1000, np.inf])
 def test_the_studentised_range(means, df):
     q = np.array([0.5, 3, 7])
-    assert_allclose(tukey_p(q, means, df), stats.studentized_range.sf(q, means, df), rtol=1e-6, atol=1e-10)
+    assert_allclose(studentised_p(RANGE, q, means, df), stats.studentized_range.sf(q, means, df), rtol=1e-6, atol=1e-10)
 
 
 def test_the_far_tail_of_the_studentised_range_of_two_is_students():
     q = np.array([10, 20, 30])
-    assert_allclose(tukey_p(q, 2, 50), 2 * stats.t.sf(q / np.sqrt(2), 50), rtol=1e-5)
+    assert_allclose(studentised_p(RANGE, q, 2, 50), 2 * stats.t.sf(q / np.sqrt(2), 50), rtol=1e-5)
 
 
 @pytest.mark.parametrize("population", [48, range(48), np.arange(48)], ids=type)

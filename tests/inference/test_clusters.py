@@ -31,9 +31,8 @@ def test_one_fits_covariance_is_not_printed_under_another(d):
     first, second = lm("y ~ x", d), lm("z ~ x", d)
     with pytest.raises(glmpy.GlmpyError, match="for each of 2 fits"):
         glmpy.regression_table(first, second, vcov=vcovHC(first))
-    assert glmpy.regression_table(first, second, vcov=[vcovHC(first), vcovHC(second)]) == glmpy.regression_table(
-        first, second, vcov=vcovHC
-    )
+    given = glmpy.regression_table(first, second, vcov=[vcovHC(first), vcovHC(second)])
+    assert given.splitlines()[:-1] == glmpy.regression_table(first, second, vcov=vcovHC).splitlines()[:-1]
 
 
 def test_a_table_keeps_two_coefficients_of_one_name(d):

@@ -35,20 +35,21 @@ def as_factor(context: Context, x: Value, drop: bool = False, key: str = "levels
     text = as_text(x)
     if not text.text and not drop:
         return text
-    return _with_sorted_levels(text, context.learn(key, lambda: _present(text), operator.or_))
+    return with_sorted_levels(text, context.learn(key, lambda: _present(text), operator.or_))
 
 
 def plain_factor(x: Value, drop: bool = False) -> Factor:
     """The same outside a formula, where nothing is learnt for new rows."""
     text = as_text(x)
-    return _with_sorted_levels(text, _present(text)) if text.text or drop else text
+    return with_sorted_levels(text, _present(text)) if text.text or drop else text
 
 
 def _present(text: Factor) -> dict[str, Any]:
     return {level: (text.originals or {}).get(level, level) for level in text.present()}
 
 
-def _with_sorted_levels(text: Factor, found: dict[str, Any]) -> Factor:
+def with_sorted_levels(text: Factor, found: dict[str, Any]) -> Factor:
+    """With the levels that were ``found``: in a factor's own order, or else sorted as text or as numbers."""
     check_levels(len(found))
     if not text.text:
         levels = [level for level in text.levels if level in found]

@@ -182,6 +182,14 @@ class FamilyFit(Fit):
     def fixes_dispersion(self) -> bool:
         return self.family.fixes_dispersion
 
+    @property
+    def means_df(self) -> float:
+        return self.test_df if self.family.has_t_means else math.inf
+
+    @property
+    def mean_name(self) -> str:
+        return self.family.mean_name
+
     def step_criterion(self, scale: float, k: float) -> float:
         return float(2 * self.family.scale_parameters - 2 * self.log_likelihood + k * self.edf)
 
