@@ -62,6 +62,11 @@ from .classical.multiplicity import p_adjust
 from .classical.multivariate import mvrnorm
 from .classical.random import sample, set_seed
 from .classical.tables import addmargins, prop_table, xtabs
+from .effects.averages import avg_comparisons, avg_predictions, avg_slopes
+from .effects.contrasts import contrast, pairs
+from .effects.hypotheses import deltaMethod, linearHypothesis
+from .effects.means import emmeans
+from .effects.nested import lrtest, waldtest
 from .errors import ConvergenceWarning, GlmpyError, GlmpyWarning, SeparationWarning
 from .families.binomial import binomial, quasibinomial
 from .families.gamma import Gamma
@@ -88,6 +93,7 @@ from .inference.accessors import (
 from .inference.anova import anova
 from .inference.augment import augment
 from .inference.clusters import vcovCL
+from .inference.coeftest import coeftest
 from .inference.collinearity import vif
 from .inference.designs import model_frame, model_matrix
 from .inference.influence import cooks_distance, dfbetas, dffits, hat_matrix, hatvalues, rstandard, rstudent
@@ -95,7 +101,7 @@ from .inference.intervals import confint, confint_default
 from .inference.prediction import predict
 from .inference.regression_table import regression_table
 from .inference.residuals import resid, residuals
-from .inference.robust import coeftest, vcovHC
+from .inference.robust import vcovHC
 from .inference.simulation import simulate
 from .inference.summary import summary
 from .inference.term_tests import Anova, add1, drop1
@@ -143,6 +149,9 @@ __all__ = [
     "anova",
     "aov",
     "augment",
+    "avg_comparisons",
+    "avg_predictions",
+    "avg_slopes",
     "binomial",
     "boot",
     "boot_ci",
@@ -158,6 +167,7 @@ __all__ = [
     "contr_poly",
     "contr_sum",
     "contr_treatment",
+    "contrast",
     "contrasts",
     "cooks_distance",
     "cor_test",
@@ -167,6 +177,7 @@ __all__ = [
     "dbeta",
     "dbinom",
     "dchisq",
+    "deltaMethod",
     "deviance",
     "dexp",
     "df_residual",
@@ -182,6 +193,7 @@ __all__ = [
     "dt",
     "dunif",
     "dwtest",
+    "emmeans",
     "extractAIC",
     "fisher_test",
     "fitted",
@@ -195,8 +207,10 @@ __all__ = [
     "hatvalues",
     "interaction_plot",
     "inverse_gaussian",
+    "linearHypothesis",
     "lm",
     "logLik",
+    "lrtest",
     "model_frame",
     "model_matrix",
     "multinom",
@@ -205,6 +219,7 @@ __all__ = [
     "nobs",
     "normal_prior",
     "p_adjust",
+    "pairs",
     "pbeta",
     "pbinom",
     "pchisq",
@@ -282,6 +297,7 @@ __all__ = [
     "vcovCL",
     "vcovHC",
     "vif",
+    "waldtest",
     "weights",
     "xtabs",
 ]

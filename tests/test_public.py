@@ -51,6 +51,7 @@ VALID |= {
     "contrasts.x": ["a", "b"],
     "p_adjust.p": [0.1, 0.2],
 }
+VALID |= {"specs": "~ vs", "means": glmpy.emmeans(FIT, "~ vs"), "hypothesis_matrix": "wt = 0", "g": "wt / qsec"}
 FUNCTIONS = [name for name in glmpy.__all__ if inspect.isfunction(getattr(glmpy, name))]
 
 

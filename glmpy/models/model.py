@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from glmpy.effects import averages, hypotheses, means, nested
 from glmpy.fit.fitted import Fitted, Shape
 from glmpy.formula.fits import FitSource
 from glmpy.inference import (
@@ -9,6 +10,7 @@ from glmpy.inference import (
     anova,
     augment,
     clusters,
+    coeftest,
     collinearity,
     designs,
     influence,
@@ -86,7 +88,15 @@ class Model(Fitted[Shape], FitSource):
     add1 = term_tests.add1
     confint = intervals.confint
     confint_default = intervals.confint_default
-    coeftest = robust.coeftest
+    coeftest = coeftest.coeftest
+    linearHypothesis = hypotheses.linearHypothesis
+    deltaMethod = hypotheses.deltaMethod
+    lrtest = nested.lrtest
+    waldtest = nested.waldtest
+    emmeans = means.emmeans
+    avg_predictions = averages.avg_predictions
+    avg_comparisons = averages.avg_comparisons
+    avg_slopes = averages.avg_slopes
     vcovHC = robust.vcovHC
     vcovCL = clusters.vcovCL
     hatvalues = influence.hatvalues

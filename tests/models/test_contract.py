@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -28,10 +29,25 @@ MODELS = {
     "multinom": lambda d: multinom("g ~ x + h", d, weights="k"),
     "multinom of counts": lambda d: multinom("cbind(r, m, n) ~ x + h", d),
 }
-ARGUMENTS = {"add1": ["~ . + z"], "update": ["~ . - h"]}
+ARGUMENTS = {
+    "emmeans": ["~ h"],
+    "linearHypothesis": [None],
+    "deltaMethod": [None],
+    "add1": ["~ . + z"],
+    "update": ["~ . - h"],
+}
+
+
+def call(name, fit):
+    """None stands for the last coefficient."""
+    return getattr(fit, name)(*(own or fit.vcov.index[-1] for own in ARGUMENTS.get(name, [])))
+
+
 METHODS = [name for name, member in vars(Model).items() if inspect.isfunction(member) and not name.startswith("_")]
-VERBS = {name: lambda fit, name=name: getattr(fit, name)(*ARGUMENTS.get(name, [])) for name in METHODS}
+VERBS = {name: partial(call, name) for name in METHODS}
 VERBS |= {
+    "pairs": lambda fit: glmpy.pairs(fit.emmeans("~ h", type="response"), infer=True),
+    "robust table": lambda fit: fit.tidy(conf_int=True, vcov="~ firm"),
     "boot": lambda fit: glmpy.boot(fit, R=4),
     "cv_glm": lambda fit: glmpy.cv_glm(None, fit, K=6),
     "regression_table": lambda fit: glmpy.regression_table(fit, fit),

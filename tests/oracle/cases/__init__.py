@@ -1,5 +1,5 @@
 """Pairs of R and Python that must agree. ``d`` is mixed.csv. After a change, run record.py."""
 
-from tests.oracle.cases import arguments, lessons, multinomial, regression
+from tests.oracle.cases import arguments, effects, lessons, multinomial, regression
 
-CASES = [case for topic in (regression, arguments, lessons, multinomial) for case in topic.CASES]
+CASES = [case for topic in (regression, arguments, lessons, multinomial, effects) for case in topic.CASES]

@@ -1,0 +1,1 @@
+"""What a fit means: hypotheses, marginal means and average effects. Each verb serves every model."""
