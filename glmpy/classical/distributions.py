@@ -18,6 +18,7 @@ from glmpy.errors import GlmpyError, warn
 from glmpy.public import public
 
 LEAST_LOG = math.log(np.finfo(float).tiny)  # below this, a probability underflows
+MAX_NCP = 1e9  # SciPy's series take time in proportion to its root, and may never end
 QUANTILE_FUZZ = 64 * np.finfo(float).eps  # so that a count's own probability, rounded, gives that count back
 
 
@@ -113,6 +114,9 @@ def _evaluate(name: str, kind: _Kind, distribution: Distribution, arguments: dic
         inputs = np.broadcast_arrays(x, *(value for value in parameters.values() if value is not None))
     except ValueError:
         raise GlmpyError(f"{name}'s arguments have different lengths. Only single values are recycled.") from None
+    ncp = parameters.get("ncp")
+    if ncp is not None and (np.abs(ncp) > MAX_NCP).any():
+        raise GlmpyError(f"{name} takes an ncp of up to {MAX_NCP:g}. Beyond that, use a normal approximation.")
     with np.errstate(all="ignore"):
         result = kind.compute(distribution.law(**parameters), x, *(arguments[flag] for flag in kind.flags))
     if (np.isnan(result) & ~np.isnan(inputs).any(axis=0)).any():

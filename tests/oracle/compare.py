@@ -34,6 +34,7 @@ def run(code, r_warns=False):
     scope |= {"np": np, "pd": pd, "d": mixed().copy(), "printed": printed, "df": glmpy.df}
     *steps, last = code.split("; ")
     with warnings.catch_warnings(action="error"):
+        warnings.filterwarnings("ignore", r"Passing a \w*BlockManager")  # pandas 2.2.0 says it of any subclass
         if r_warns:
             warnings.simplefilter("ignore", glmpy.GlmpyWarning)
         exec("\n".join(steps), scope)
