@@ -76,6 +76,7 @@ from .families.links import power
 from .families.negative_binomial import negative_binomial
 from .families.poisson import poisson, quasipoisson
 from .families.quasi import quasi
+from .families.tweedie import tweedie
 from .inference.accessors import (
     AIC,
     BIC,
@@ -109,6 +110,7 @@ from .inference.tidy import glance, tidy
 from .io.datasets import dataset
 from .io.files import read_data
 from .models.aov import TukeyHSD, aov
+from .models.assumptions import brant, dispersiontest
 from .models.generalised.methods import gd, sgd
 from .models.generalised.penalties import normal_prior, ridge
 from .models.glm import glm
@@ -117,10 +119,13 @@ from .models.linear_checks import boxcox, bptest, dwtest
 from .models.lm import lm
 from .models.model import Model
 from .models.multinomial import multinom
+from .models.ordinal import polr
 from .models.ridge_path import cv_ridge
+from .models.two_part import hurdle, zeroinfl
 from .plots.coefficients import plot_coef
 from .plots.curves import plot_fit
 from .plots.diagnostics import plot
+from .plots.rootogram import rootogram
 from .plots.samples import halfnorm, interaction_plot, qqnorm
 from .plots.terms import termplot
 from .selection.bootstrap import boot
@@ -157,6 +162,7 @@ __all__ = [
     "boot_ci",
     "boxcox",
     "bptest",
+    "brant",
     "chisq_test",
     "coef",
     "coeftest",
@@ -184,6 +190,7 @@ __all__ = [
     "dfbetas",
     "dffits",
     "dgamma",
+    "dispersiontest",
     "dlnorm",
     "dlogis",
     "dnbinom",
@@ -205,6 +212,7 @@ __all__ = [
     "halfnorm",
     "hat_matrix",
     "hatvalues",
+    "hurdle",
     "interaction_plot",
     "inverse_gaussian",
     "linearHypothesis",
@@ -234,6 +242,7 @@ __all__ = [
     "pnbinom",
     "pnorm",
     "poisson",
+    "polr",
     "power",
     "ppois",
     "predict",
@@ -274,6 +283,7 @@ __all__ = [
     "rnbinom",
     "rnorm",
     "roc",
+    "rootogram",
     "rpois",
     "rstandard",
     "rstudent",
@@ -292,6 +302,7 @@ __all__ = [
     "termplot",
     "tidy",
     "train_test_split",
+    "tweedie",
     "update",
     "vcov",
     "vcovCL",
@@ -300,4 +311,5 @@ __all__ = [
     "waldtest",
     "weights",
     "xtabs",
+    "zeroinfl",
 ]

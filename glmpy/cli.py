@@ -15,6 +15,7 @@ import pandas as pd
 from glmpy.errors import GlmpyError
 from glmpy.families.catalog import as_family
 from glmpy.families.links import as_link
+from glmpy.families.tweedie import tweedie
 from glmpy.fit.fitted import unwrap
 from glmpy.io.datasets import catalog, dataset
 from glmpy.io.files import read_data
@@ -22,8 +23,12 @@ from glmpy.models.glm import glm
 from glmpy.models.lm import lm
 from glmpy.models.model import Model
 from glmpy.models.multinomial import multinom
+from glmpy.models.ordinal import polr
+from glmpy.models.two_part import hurdle, zeroinfl
 from glmpy.printing import markup
 from glmpy.printing.layout import for_console
+
+_TWO_PARTS = {"zeroinfl": zeroinfl, "hurdle": hurdle}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -36,7 +41,9 @@ def _parser() -> _Parser:
     add = parser.add_argument
     add("formula", help='such as "am ~ wt + hp"')
     add("data", help="a text, Excel, Parquet, R, Stata, SPSS or SAS file, or a bundled table such as mtcars")
-    add("--family", help="such as binomial, poisson or multinomial; without it, a linear model")
+    add("--family", help="such as binomial, poisson, tweedie, multinomial, ordinal, zeroinfl or hurdle")
+    add("--dist", help="for zeroinfl and hurdle: poisson, negbin or geometric")
+    add("--var-power", type=float, help="for tweedie, whose link is then the logarithm unless --link is given")
     add("--link", help="such as probit or log")
     add("--weights", help="an expression in the columns")
     add("--offset", help="an expression in the columns")
@@ -62,16 +69,27 @@ def _read(args: argparse.Namespace) -> pd.DataFrame:
     return read_data(args.data, **{key: getattr(args, key) for key in layout})
 
 
+def _fit_by_newton(args: argparse.Namespace, data: pd.DataFrame, options: dict[str, Any]) -> Model[Any]:
+    link: Any = args.link or "logit"
+    if args.method != "irls" or (args.family == "multinomial" and link != "logit"):
+        raise GlmpyError(f"--family {args.family} takes no {'--link or ' * (args.family == 'multinomial')}--method.")
+    if args.family in _TWO_PARTS:
+        return _TWO_PARTS[args.family](args.formula, data, dist=args.dist or "poisson", link=link, **options)
+    if args.family == "ordinal":
+        return polr(args.formula, data, method="logistic" if link == "logit" else link, **options)
+    return multinom(args.formula, data, **options)
+
+
 def _fit(args: argparse.Namespace) -> tuple[Model[Any], dict[str, str]]:
     """The fit, with its family and link by name."""
     data = _read(args)
     options: dict[str, Any] = {"weights": args.weights, "offset": args.offset, "subset": args.subset, "env": {}}
-    if args.family == "multinomial":
-        if args.link not in (None, "logit") or args.method != "irls":
-            raise GlmpyError("--family multinomial takes no --link or --method.")
-        return multinom(args.formula, data, **options), {"family": "multinomial", "link": "logit"}
+    if (args.dist and args.family not in _TWO_PARTS) or (args.var_power is None) == (args.family == "tweedie"):
+        raise GlmpyError("--dist is for --family zeroinfl or hurdle, and --var-power goes with --family tweedie.")
+    if args.family in ("multinomial", "ordinal", *_TWO_PARTS):
+        return _fit_by_newton(args, data, options), {"family": args.family, "link": args.link or "logit"}
     if args.family or args.link or args.method != "irls":
-        family = as_family(args.family or "gaussian")
+        family = tweedie(args.var_power, 0) if args.family == "tweedie" else as_family(args.family or "gaussian")
         if args.link:
             family = replace(family, link=as_link(args.link))
         fit = glm(args.formula, data, family, method=args.method, **options)

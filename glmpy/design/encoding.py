@@ -72,7 +72,11 @@ class Encoding:
 
     def _offset(self, frame: ModelFrame) -> Floats | None:
         offsets = [frame.vector(node, "offset") for node in self.spec.offsets]
-        return sum(offsets[1:], offsets[0]) if offsets else None
+        if not (offsets and self.spec.terms.parts):
+            return sum(offsets[1:], offsets[0]) if offsets else None
+        of_parts = [part.offsets for part in self.spec.terms.parts]
+        of_parts[0] += (self.spec.offset,) if self.spec.offset else ()
+        return np.array([[node in own for node in self.spec.offsets] for own in of_parts]) @ np.array(offsets)
 
     def whole_block(self, frame: ModelFrame) -> Block:
         """All the rows of a model frame, those that are not in use too."""

@@ -87,6 +87,16 @@ class Schema:
         """The layout that a direct fit of other terms would have. Its factors may be coded otherwise than here."""
         return lay_out(tuple(sorted(terms, key=len)), self.intercept, _factor_labels(self.variables))
 
+    def part_layouts(self) -> list[Layout]:
+        """For a formula in parts, each one's share of the terms that are laid out."""
+        present = list(dict.fromkeys(term.labels for term in self.layout if term.labels))
+        is_direct = self.layout == self.layout_of(
+            present
+        )  # if not, columns were removed and the rest keep their coding
+        parts = self.terms.of_parts(present if is_direct else None)
+        layouts = [lay_out(part.terms, part.intercept, _factor_labels(self.variables)) for part in parts]
+        return [tuple(term for term in own if term == INTERCEPT or term.labels in present) for own in layouts]
+
     def with_layout(self, layout: Layout) -> "Schema":
         """Other columns of the same variables."""
         return replace(self, layout=layout)

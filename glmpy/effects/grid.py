@@ -118,4 +118,6 @@ def grid_means(
 
 
 def _with_offset(added: float, block: Block) -> Block:
-    return block._replace(offset=np.full(block.size, added) if block.offset is None else block.offset + added)
+    offsets = np.zeros((1, block.size)) if block.offset is None else np.array(block.offset, ndmin=2)
+    offsets[0] += added
+    return block._replace(offset=offsets)

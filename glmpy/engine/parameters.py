@@ -51,8 +51,12 @@ class Parameters:
         return table
 
     def linear_predictors(self, block: Block, values: Floats) -> Floats:
-        """The linear predictors by the rows, offsets included."""
-        return block.predictor(self.spread(values))
+        """The linear predictors by the rows. One offset belongs to the first; several, to as many as there are."""
+        eta = block.design.times(self.spread(values))
+        if block.offset is not None:
+            offsets = np.atleast_2d(block.offset)
+            eta[: len(offsets)] += offsets
+        return eta
 
     def total(self, X: Packed, derivatives: Floats) -> Floats:
         """The chain rule: from each row's derivatives in the linear predictors, their sum's in the parameters."""
@@ -66,6 +70,10 @@ class Parameters:
         """The sum of ``x W x'`` over the rows, each with a symmetric matrix W over the linear predictors."""
         product = np.empty((len(self), len(self)))
         for k, rows in enumerate(self.members):
+            if len(rows) == 1:  # such as a threshold, which needs no whole cross-product
+                column = X.times(np.eye(1, self.width, self.column[rows[0]])[0])
+                product[rows[0]] = product[:, rows[0]] = self.total(X, weights[k] * column)
+                continue
             for m, columns in enumerate(self.members[: k + 1]):
                 block = X.signed_gram(weights[k, m]).full()[np.ix_(self.column[rows], self.column[columns])]
                 product[np.ix_(rows, columns)] = block

@@ -19,6 +19,7 @@ FAMILIES: dict[str, Family] = {
 }
 _ELSEWHERE = {
     "negative.binomial": "The negative binomial needs its shape: use negative_binomial(theta), or glm_nb.",
+    "tweedie": "Tweedie's family needs its power: use tweedie(var_power, link_power).",
     "multinomial": "For a response with more than two classes, use multinom(formula, data).",
 }
 

@@ -33,6 +33,8 @@ class Family(ABC):
     fixes_dispersion: ClassVar[bool]  # at 1
     scale_parameters: ClassVar[int]  # how many parameters the likelihood has beside the coefficients
     has_likelihood: ClassVar[bool] = True
+    has_law: ClassVar[bool] = True  # whether responses can be drawn, if it has a likelihood
+    maximises_dispersion: ClassVar[bool] = False  # whether `likelihood_dispersion` is only a start for that
     mean_name: ClassVar[str] = "response"  # in a table of marginal means
     has_t_means: ClassVar[bool] = False  # whether emmeans refers those to Student's distribution
     takes_classes: ClassVar[bool] = False  # whether the response may be a factor, or successes beside failures

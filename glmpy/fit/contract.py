@@ -25,7 +25,7 @@ from glmpy.families.laws import ResponseLaw
 from glmpy.fit.call import Call, Settings
 from glmpy.fit.estimates import Estimates, wald_statistic
 from glmpy.fit.needs import OFFERED, Need
-from glmpy.fit.records import Columns, PanelStyle, Refit, Statistics, Submodels, SummaryParts
+from glmpy.fit.records import Columns, PanelStyle, Refit, RowDeviance, Statistics, Submodels, SummaryParts
 from glmpy.fit.scales import ClassScale, Scale
 from glmpy.formula.syntax import parse
 from glmpy.formula.tables import Table
@@ -59,6 +59,8 @@ class Analysis(Protocol):
 @dataclass(frozen=True)
 class Estimator(Settings, ABC):
     """A model's settings, and how it is fitted."""
+
+    formula_parts: ClassVar[int] = 1  # right-hand sides, between which stands a |
 
     @property
     @abstractmethod
@@ -147,6 +149,10 @@ class Fit(ABC):
     @abstractmethod
     def information(self) -> PerRow:
         """Gives each row's information about them: predictors by predictors by rows."""
+
+    @abstractmethod
+    def row_deviance(self) -> RowDeviance:
+        """Gives each row's deviance at unit weight, from its response and any linear predictors."""
 
     @abstractmethod
     def analysis(self) -> Analysis:
@@ -343,8 +349,13 @@ class Fit(ABC):
 
     # The coefficients.
 
+    @property
+    def coefficients(self) -> Positions:
+        """The parameters that R calls coefficients, which come before others such as thresholds."""
+        return np.arange(len(self.estimates.values))
+
     def labelled(self, values: Floats) -> Any:
-        """One value for each parameter, in the shape that R gives them."""
+        """From one value for each parameter, those of the coefficients in the shape that R gives them."""
         return NamedVector(values, self.estimates.names.view(), copy=False)
 
     def term_labels(self) -> dict[str, list[str]]:
@@ -365,6 +376,10 @@ class Fit(ABC):
 
     def response_law(self) -> ResponseLaw:
         """The distribution of the responses of the rows of positive weight. See `Need.RESPONSE_LAW`."""
+        raise NotImplementedError
+
+    def count_probabilities(self, counts: Sequence[int]) -> Scale:
+        """The probability of each of some counts. See `Need.COUNTS`."""
         raise NotImplementedError
 
     # Refits.

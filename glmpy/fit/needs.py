@@ -16,10 +16,19 @@ class Need(Enum):
     ONE_PREDICTOR = "a model with one linear predictor"
     CLASSES = "a binomial fit, or another model of classes"
     TWO_CLASSES = "a binomial fit, or another model of two classes"
+    COUNTS = "a model with a distribution of counts"
     NORMAL_ERRORS = "a linear model"
     SCORE_TEST = "a model with a score test"
     RESPONSE_LAW = "a model with a distribution to draw one response from"
 
 
 CLASSICAL = Need.MAXIMUM_LIKELIHOOD, Need.OPTIMUM
-OFFERED = {Need.ONE_PREDICTOR, Need.CLASSES, Need.TWO_CLASSES, Need.NORMAL_ERRORS, Need.SCORE_TEST, Need.RESPONSE_LAW}
+OFFERED = {
+    Need.ONE_PREDICTOR,
+    Need.CLASSES,
+    Need.TWO_CLASSES,
+    Need.COUNTS,
+    Need.NORMAL_ERRORS,
+    Need.SCORE_TEST,
+    Need.RESPONSE_LAW,
+}

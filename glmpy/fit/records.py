@@ -45,5 +45,6 @@ class PanelStyle(NamedTuple):
     is_normal: bool  # whether residuals should be normal: their Q-Q plot is then signed, and their smoother robust
 
 
+RowDeviance: TypeAlias = Callable[[Floats, Floats], Floats]
 Columns: TypeAlias = dict[str, Floats]
 Statistics: TypeAlias = Callable[[], Sequence[float]]  # computed only if the test that was chosen needs them

@@ -1,6 +1,7 @@
 """What a model predicts, as a function of its linear predictors. A scale holds no rows, so it can travel."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +41,33 @@ class ClassScale(Scale, ABC):
     @abstractmethod
     def log_loss(self, y: Floats, eta: Floats) -> Floats:
         """Minus the mean log-probability of each row's outcomes."""
+
+
+@dataclass(frozen=True)
+class PartScale(Scale):
+    """A function of one linear predictor among several."""
+
+    predictor: int = 0
+
+    def working(self, eta: Floats) -> Floats:
+        return eta[self.predictor][None]
+
+    def jacobian(self, eta: Floats) -> Floats:
+        return np.broadcast_to(np.eye(len(eta))[self.predictor, :, None], (1, *eta.shape))
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogScale(Scale):
+    """Positive predictions. A function for each gives its logarithm, and that one's derivatives."""
+
+    link: Link = LINKS["log"]
+    logarithms: Sequence[Callable[[Floats], tuple[Floats, Floats]]]
+
+    def working(self, eta: Floats) -> Floats:
+        return np.array([own(eta)[0] for own in self.logarithms])
+
+    def jacobian(self, eta: Floats) -> Floats:
+        return np.array([own(eta)[1] for own in self.logarithms])
 
 
 def every_class(shares: Floats) -> Floats:

@@ -60,18 +60,18 @@ def as_formula(value: object, what: str = "formula") -> str:
     return _from_formulaic(value)
 
 
-def terms_of(formula: str, table: Table | None) -> Terms:
+def terms_of(formula: str, table: Table | None, parts: int = 1) -> Terms:
     """Expand a formula, in which ``.`` stands for the table's columns that the response does not use."""
     left, right = sides(formula)
     if table is None or not has_dot(formula):
-        return expand(formula)
+        return expand(formula, None, parts)
     in_response = list(left.names()) if left else []
     for node in left.walk() if left else ():
         if node.kind == "index" and node.args[-1].kind == "string":  # as in d$y
             in_response.append(node.args[-1].name)
     taken = {*map(table.find, in_response), "(weights)", "(offset)", "(subset)"}
     as_spelt = {table.find(name): name for name in right.names()}  # so that "- my.var" removes `my var`
-    return expand(formula, tuple(as_spelt.get(column, column) for column in table.names if column not in taken))
+    return expand(formula, tuple(as_spelt.get(column, column) for column in table.names if column not in taken), parts)
 
 
 if TYPE_CHECKING:

@@ -26,15 +26,35 @@ class Terms:
     terms: tuple[Term, ...]  # in order of degree
     intercept: bool
     offsets: tuple[Node, ...]
+    parts: tuple["Terms", ...] = ()  # as they were written between bars; the other fields are then their union
 
     @property
     def labels(self) -> list[str]:
         """R's term labels."""
         return [":".join(term) for term in self.terms]
 
+    def of_parts(self, terms: Sequence[Term] | None = None) -> list["Terms"]:
+        """Each part with those of the ``terms`` that are its own. One that no part has belongs to all."""
+        present = {frozenset(term): term for term in (self.terms if terms is None else terms)}
+        written = [[frozenset(term) for term in part.terms] for part in self.parts]
+        added = [key for key in present if not any(key in own for own in written)]
+        return [
+            Terms(
+                None,
+                self.variables,
+                tuple(sorted((present[key] for key in [*own, *added] if key in present), key=len)),
+                part.intercept,
+                tuple(offset for offset in part.offsets if offset in self.offsets),
+            )
+            for part, own in zip(self.parts, written)
+        ]
+
     def text(self, terms: Sequence[Term] | None = None, variables: Mapping[str, Node] | None = None) -> str:
         """The formula written out as a sum, perhaps of other ``terms`` that use further ``variables``."""
         nodes = {**self.variables, **(variables or {})}
+        if self.parts and self.response:
+            rights = [part.text(variables=nodes).removeprefix("~") for part in self.of_parts(terms)]
+            return f"{self.response.text} ~ {' | '.join(dict.fromkeys(rights))}"
 
         def spell(label: str) -> str:
             return f"({label})" if nodes[label].kind in ("chain", "prefix") else label
@@ -189,10 +209,25 @@ def _check_variable(node: Node) -> None:
         )
 
 
+def _in_parts(response: Node | None, right: Node, dots: Sequence[Node | Sequence[str] | None]) -> Terms:
+    """Expand a part for each meaning of ``.``. Without bars, every part is the whole right-hand side."""
+    if len(dots) == 1:
+        return _Expansion(dots[0]).finish(response, right)
+    written = right.args if set(right.operators) == {"|"} else [right] * len(dots)
+    if len(written) != len(dots):
+        raise GlmpyError(f"'{right.text}' has {len(written)} parts between bars, and the model takes {len(dots)}.")
+    parts = tuple(_Expansion(dot).finish(response, own) for dot, own in zip(dots, written))
+    variables = {label: node for part in parts for label, node in part.variables.items()}
+    terms = {frozenset(term): term for part in reversed(parts) for term in part.terms}
+    ordered = sorted(dict.fromkeys(terms[frozenset(term)] for part in parts for term in part.terms), key=len)
+    offsets = tuple(dict.fromkeys(offset for part in parts for offset in part.offsets))
+    return Terms(response, variables, tuple(ordered), True, offsets, parts)
+
+
 @lru_cache(maxsize=512)
-def expand(formula: str, dot: tuple[str, ...] | None = None) -> Terms:
+def expand(formula: str, dot: tuple[str, ...] | None = None, parts: int = 1) -> Terms:
     """Expand a formula, in which ``.`` stands for the columns ``dot``."""
-    return _Expansion(dot).finish(*sides(formula))
+    return _in_parts(*sides(formula), [dot] * parts)
 
 
 @lru_cache(maxsize=512)
@@ -212,8 +247,7 @@ def revise(old: Terms, change: str) -> Terms:
     response = old.response
     if left is not None and response is not None and left.text != ".":
         response = substitute(left, response)
-    old_right = sides(old.text())[1]
-    return _Expansion(old_right).finish(response, right)
+    return _in_parts(response, right, [sides(part.text())[1] for part in old.of_parts() or [old]])
 
 
 def droppable(terms: Sequence[Term], keep: Iterable[Term] = ()) -> list[Term]:

@@ -87,6 +87,7 @@ def confint(
         return fit.confint(level)
     inner = unwrap(fit, "confint", Need.OPTIMUM, Need.INTERVALS)
     estimates, chosen = inner.estimates, choose_coefficients(inner.estimates.names, parm)
+    chosen = inner.coefficients if parm is None else chosen
     if vcov is None:
         limits = inner.intervals(chosen, level)
     else:

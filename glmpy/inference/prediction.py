@@ -10,19 +10,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from glmpy.arguments import ColumnLike, Level, Positive, Probability, TableLike, as_floats, unchecked
+from glmpy.arguments import ColumnLike, Level, Numbers, Positive, Probability, TableLike, as_floats, unchecked
 from glmpy.arrays import Floats
 from glmpy.design.encoding import Encoding
 from glmpy.design.frame import ModelFrame
 from glmpy.design.sample import Labels, PerRow, labelled_rows
-from glmpy.engine.rows import Block, LocalRows
+from glmpy.engine.rows import Block, Largest, LocalRows
 from glmpy.engine.threads import map_on_threads
 from glmpy.errors import GlmpyError, listing, warn
 from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.fitting import scope_again
 from glmpy.fit.needs import Need
-from glmpy.fit.scales import classify
+from glmpy.fit.scales import Scale, classify
 from glmpy.formula.callers import caller_variables
 from glmpy.formula.evaluate import Evaluator
 from glmpy.formula.learning import Memory
@@ -35,7 +35,8 @@ from glmpy.inference.predictors import Predictor, TermPredictor
 from glmpy.public import public
 from glmpy.tails import critical_value
 
-PredictionType: TypeAlias = Literal["link", "response", "terms", "class", "probs"]
+PredictionType: TypeAlias = Literal["link", "response", "terms", "class", "probs", "prob", "count", "zero"]
+MAX_COUNT = 10_000  # each count up to it is a column of probabilities
 Interval: TypeAlias = Literal["none", "confidence", "prediction", False]
 TermChoice: TypeAlias = str | int | Sequence[str | int]
 NewWeights: TypeAlias = Annotated[str | ArrayLike, unchecked]
@@ -224,11 +225,34 @@ def _predict_classes(fit: Fit, newdata: Any, threshold: float | None) -> Any:
     return map_partitions(probabilities, as_classes)
 
 
+def _largest_response(block: Block) -> Largest:
+    return Largest(block.y.max())
+
+
+def largest_count(fit: Fit) -> int:
+    """Of the fitted responses."""
+    return int(fit.sample.weighted_rows.reduce(_largest_response).value)
+
+
+def _probability_scale(fit: Fit, at: Numbers | None) -> Scale:
+    """Of some counts; or, since R takes "prob" for "probs", of the classes."""
+    if at is None and not fit.refusal(Need.CLASSES):
+        return fit.scale("probs")
+    fit.require('type="prob"', Need.COUNTS)
+    counts = np.arange(min(largest_count(fit), MAX_COUNT + 1) + 1) if at is None else as_floats(at, "at").ravel()
+    if (
+        not 0 < len(counts) <= MAX_COUNT + 1
+        or not (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all()
+    ):
+        raise GlmpyError(f"Give at= as up to {MAX_COUNT:,} counts: whole numbers from 0.")
+    return fit.count_probabilities(list(map(int, counts)))
+
+
 def predict_on_scale(
-    fit: Fit, newdata: Any, type: str, uncertainty: Uncertainty, weights: NewWeights | None = None
+    fit: Fit, newdata: Any, type: str | Scale, uncertainty: Uncertainty, weights: NewWeights | None = None
 ) -> Any:
     """Predictions of one of the model's own types."""
-    estimates, scale = fit.estimates, fit.scale(type)
+    estimates, scale = fit.estimates, fit.scale(type) if isinstance(type, str) else type
     se_fit, interval = uncertainty.se_fit, uncertainty.interval
     has_interval = interval != "none"
     if interval != "prediction":
@@ -264,6 +288,7 @@ def predict(
     terms: TermChoice | None = None,
     dispersion: Positive | None = None,
     vcov: Covariance | None = None,
+    at: Numbers | None = None,
 ) -> pd.Series | pd.DataFrame:
     """Predict for new rows, or for the fitted ones.
 
@@ -272,9 +297,10 @@ def predict(
     fit : Model
     newdata : table or dict, optional
         A dict may hold single values. A Dask table gives a lazy result.
-    type : {"link", "response", "terms", "class", "probs"}, optional
+    type : {"link", "response", "terms", "class", "probs", "prob", "count", "zero"}, optional
         By default, as in R: ``"link"`` for `glm`, and ``"class"`` for `multinom`. ``"class"`` is the likeliest
-        class, in the response's labels.
+        class, in the response's labels. ``"prob"`` gives each count's probability. The last two are the parts of
+        `zeroinfl` and `hurdle`.
     se_fit : bool
         Add standard errors.
     interval : {"confidence", "prediction"}, optional
@@ -290,6 +316,8 @@ def predict(
         A known dispersion, for the standard errors and intervals.
     vcov : optional
         Another covariance for them, as for `coeftest`.
+    at : list of int, optional
+        For ``type="prob"``, which counts; by default from 0 to the largest that was fitted.
 
     Returns
     -------
@@ -310,6 +338,8 @@ def predict(
     uncertainty = Uncertainty(se_fit, band, level, None if vcov is None else covariance_of(fit, vcov), dispersion)
     if terms is not None and kind != "terms":
         raise GlmpyError('terms= needs type="terms".')
+    if at is not None and kind != "prob":
+        raise GlmpyError('at= needs type="prob".')
     if kind == "class":
         if se_fit or band != "none":
             raise GlmpyError('type="class" has no standard error or interval. Use type="response".')
@@ -318,4 +348,6 @@ def predict(
         if band != "none":
             raise GlmpyError('type="terms" has no interval. Use se_fit=True.')
         return predict_terms(inner, newdata, uncertainty, terms)
-    return predict_on_scale(inner, newdata, kind, uncertainty, weights)
+    return predict_on_scale(
+        inner, newdata, _probability_scale(inner, at) if kind == "prob" else kind, uncertainty, weights
+    )

@@ -57,7 +57,7 @@ def _of_fit(fit: AnyFitted, level: float | None, vcov: Covariance | None) -> pd.
     values[~estimates.aliased, : tests.shape[1]] = tests
     columns = dict(zip(("estimate", "std_error", "statistic", "p_value"), values.T))
     if level is not None:
-        columns |= dict(zip(_LIMITS, confint(fit, level=level, vcov=covariance).to_numpy().T))
+        columns |= dict(zip(_LIMITS, confint(fit, np.arange(len(fit.vcov)), level, vcov=covariance).to_numpy().T))
     return pd.DataFrame(inner.term_labels() | columns)
 
 

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block
 from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import Estimates, name_index
+from glmpy.fit.records import RowDeviance
 from glmpy.solvers.newton import Likelihood, NewtonSolution
 
 
@@ -21,6 +23,10 @@ def _derivative(field: str, likelihood: Likelihood, parameters: Parameters, valu
     derivatives = likelihood.derivatives(block.y, parameters.linear_predictors(block, values))
     weighted: Floats = block.weighted(getattr(derivatives, field))
     return weighted
+
+
+def _deviances(likelihood: Likelihood, y: Floats, eta: Floats) -> Floats:
+    return 2 * likelihood.derivatives(y, eta).loss
 
 
 @dataclass(eq=False, repr=False)
@@ -76,6 +82,12 @@ class LikelihoodFit(Fit):
     @property
     def converged(self) -> bool:
         return self.solution.converged
+
+    def labelled(self, values: Floats) -> Any:
+        return super().labelled(values).iloc[: len(self.coefficients)]
+
+    def row_deviance(self) -> RowDeviance:
+        return partial(_deviances, self.likelihood)
 
     def scores(self) -> PerRow:
         return partial(_derivative, "score", self.likelihood, self.parameters, self.solution.values)

@@ -23,7 +23,7 @@ from glmpy.inference import (
     term_tests,
     tidy,
 )
-from glmpy.plots import coefficients, curves, diagnostics, terms
+from glmpy.plots import coefficients, curves, diagnostics, rootogram, terms
 from glmpy.selection import evaluation, stepwise, update
 
 
@@ -55,7 +55,9 @@ class Model(Fitted[Shape], FitSource):
     family, history
         For `lm`, `glm` and `glm_nb`. The history has the cost and the coefficients at each iteration.
     theta, theta_se : float
-        For `glm_nb`.
+        For `glm_nb`. `zeroinfl` and `hurdle` have ``theta``.
+    zeta : Series
+        For `polr`.
 
     Examples
     --------
@@ -113,6 +115,7 @@ class Model(Fitted[Shape], FitSource):
     plot = diagnostics.plot
     plot_fit = curves.plot_fit
     plot_coef = coefficients.plot_coef
+    rootogram = rootogram.rootogram
     termplot = terms.termplot
     simulate = simulation.simulate
     update = update.update

@@ -111,12 +111,19 @@ class ClassesResponse(ResponseRule):
         return Outcome(is_in_class[1] if len(levels) == 2 else is_in_class, response.weights)
 
 
-def _residuals(estimates: Estimates, scale: Scale, is_pearson: bool, block: Block) -> Floats:
+def class_residuals(estimates: Estimates, scale: Scale, is_pearson: bool, block: Block) -> Floats:
+    """A block's shares of the classes, less their probabilities."""
     p = predictions(estimates, scale, block)
     if not is_pearson:
         return block.y - p
     variance = p * (1 - p) if len(p) == 1 else p  # so that their squares add up to Pearson's statistic
     return np.where(block.y == p, 0, (block.y - p) * np.sqrt(block.weights() / variance))
+
+
+def total_weight(sample: Sample) -> float:
+    """The number of cases."""
+    total = sample.weighted_rows.reduce(lambda block: float(block.weights().sum()))
+    return int(total) if total.is_integer() else total
 
 
 class _Tables(LikelihoodRatioTables):
@@ -154,8 +161,7 @@ class MultinomialFit(LikelihoodFit):
 
     @cached_property
     def nobs(self) -> float:
-        total = self.sample.weighted_rows.reduce(lambda block: float(block.weights().sum()))
-        return int(total) if total.is_integer() else total
+        return total_weight(self.sample)
 
     @property
     def free_values(self) -> float:
@@ -174,7 +180,7 @@ class MultinomialFit(LikelihoodFit):
         return {"link": link, "response": probabilities, "probs": probabilities}
 
     def residuals(self, type: str) -> PerRow:
-        return partial(_residuals, self.estimates, self.scale("response"), type == "pearson")
+        return partial(class_residuals, self.estimates, self.scale("response"), type == "pearson")
 
     def analysis(self) -> Analysis:
         return _Tables(self, "Model: multinomial, link: logit", 'An F test does not suit classes. Use test="Chisq".')

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,9 @@ from glmpy.arguments import TableLike, Whole, as_floats, check_call
 from glmpy.arrays import Floats, Mask, Positions
 from glmpy.classical.stream import STREAM
 from glmpy.design.sample import LocalSample, Sample
-from glmpy.engine.rows import LocalRows
+from glmpy.engine.rows import Block, LocalRows
 from glmpy.errors import ConvergenceWarning, GlmpyError, listing, warn
-from glmpy.fit.contract import Fit, predictions
+from glmpy.fit.contract import Fit, linear_predictors, predictions
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
 from glmpy.fit.fitting import differing_column
@@ -47,8 +47,13 @@ def _cost(value: object, what: str) -> object:
     return value
 
 
+def _cost_or_deviance(value: object, what: str) -> object:
+    return value if isinstance(value, str) and value == "deviance" else _cost(value, what)
+
+
 TheFit: TypeAlias = Annotated[AnyFitted, _the_fit]
 Cost: TypeAlias = Annotated[Callable[[Floats, Floats], float], _cost]
+Loss: TypeAlias = Annotated[Callable[[Floats, Floats], float] | Literal["deviance"], _cost_or_deviance]
 FoldCount: TypeAlias = Annotated[int, Whole(at_least=2)]
 
 
@@ -156,26 +161,34 @@ def _fold_fits(fit: Fit, folds: Positions, count: int) -> Iterator[tuple[Refit, 
             advance(1)
 
 
-def _deltas(fit: Fit, folds: Positions, count: int, cost: Cost | None) -> Floats:
-    """The raw estimate, and Burman's (1989) adjustment of it for the smaller training sets."""
-    rows, scale = fit.local("cv_glm").rows, fit.scale("response")
-    y = by_rows(rows.collect(lambda block: block.y * 1.0))
+def _costs(fit: Fit, cost: Cost | str | None, values: Floats, encoded: LocalRows) -> Callable[[Mask | slice], float]:
+    """Gives the cost of some rows at some parameters."""
+    rows, estimates = fit.local("cv_glm").rows, replace(fit.estimates, values=values)
+    y = rows.collect(lambda block: block.y * 1.0)
     y.flags.writeable = False
+    if isinstance(cost, str):
+        weights = rows.collect(Block.weights)
+        deviances = weights * fit.row_deviance()(y, encoded.collect(partial(linear_predictors, estimates)))
+        return lambda chosen: float(deviances[chosen].mean() / weights.mean())  # so that all cases count alike
+    predicted = by_rows(encoded.collect(partial(predictions, estimates, fit.scale("response"))))
+    return lambda chosen: cost_of(cost, by_rows(y)[chosen], predicted[chosen])
 
-    def predicted(values: Floats, on: LocalRows) -> Floats:
-        return by_rows(on.collect(partial(predictions, replace(fit.estimates, values=values), scale)))
 
-    raw, adjustment, without_optimum = 0.0, cost_of(cost, y, predicted(fit.estimates.values, rows)), 0
+def _deltas(fit: Fit, folds: Positions, count: int, cost: Cost | str | None) -> Floats:
+    """The raw estimate, and Burman's (1989) adjustment of it for the smaller training sets."""
+    everywhere = slice(None)
+    adjustment = _costs(fit, cost, fit.estimates.values, fit.local("cv_glm").rows)(everywhere)
+    raw, without_optimum = 0.0, 0
     for k, (refit, every_row) in enumerate(_fold_fits(fit, folds, count)):
         is_out = folds == k
         if refit.estimates is not None:
             _check_fold(fit, refit.estimates, ~is_out)
         without_optimum += not refit.converged
-        share = np.count_nonzero(is_out) / len(y)
+        share = np.count_nonzero(is_out) / len(folds)
         if share:
-            own = predicted(refit.values, every_row)
-            raw += share * cost_of(cost, y[is_out], own[is_out])
-            adjustment -= share * cost_of(cost, y, own)
+            cost_in = _costs(fit, cost, refit.values, every_row)
+            raw += share * cost_in(is_out)
+            adjustment -= share * cost_in(everywhere)
     if without_optimum:
         message = f"{without_optimum} of {count} training folds have no finite optimum, so they predict extremes."
         warn(message, ConvergenceWarning)
@@ -196,7 +209,7 @@ class CrossValidation:
 
 @public(aliases={"glmfit": "fit"})
 def cv_glm(
-    data: TableLike | None, fit: TheFit, cost: Cost | None = None, K: FoldCount | None = None
+    data: TableLike | None, fit: TheFit, cost: Loss | None = None, K: FoldCount | None = None
 ) -> CrossValidation:
     """Estimate the error of prediction by cross-validation, as R's ``cv.glm``.
 
@@ -207,8 +220,9 @@ def cv_glm(
     data : table or None
         The fit's table. The rows that the fit left out stay out.
     fit : Model
-    cost : callable, optional
+    cost : callable or "deviance", optional
         ``cost(y, predicted)`` of two arrays, on the scale of the response. By default the mean squared error.
+        The deviance is a mean over cases, so weights count.
     K : int, optional
         The number of folds. By default, leave one out.
 

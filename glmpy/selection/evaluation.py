@@ -17,6 +17,7 @@ from glmpy.fit.contract import Fit, linear_predictors
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
 from glmpy.fit.needs import Need
+from glmpy.fit.records import RowDeviance
 from glmpy.fit.scales import ClassScale, Scale, by_rows, classify, every_class
 from glmpy.formula.columns import as_value
 from glmpy.formula.conversion import as_text, group_codes
@@ -74,6 +75,9 @@ class _Scorer(NamedTuple):
         assert isinstance(self.scale, ClassScale)
         return block.total(self.scale.log_loss(block.y, self.eta(block))), block.weights().sum()
 
+    def deviance(self, of_rows: RowDeviance, block: Block) -> tuple[float, float]:
+        return block.total(of_rows(block.y, self.eta(block))), block.weights().sum()
+
     def zero_one(self, threshold: float, block: Block) -> tuple[float, float]:
         classes = classify(self.predicted(block), threshold)
         share_right = every_class(block.y * 1.0)[classes, np.arange(block.size)]
@@ -91,7 +95,7 @@ def _mean_loss(loss: RowLosses, y: Floats, predicted: Floats) -> float:
 def prediction_error(
     fit: AnyFitted,
     data: TableLike | None = None,
-    loss: Literal["squared", "zero_one", "0-1", "log"] | RowLosses = "squared",
+    loss: Literal["squared", "zero_one", "0-1", "log", "deviance"] | RowLosses = "squared",
     threshold: float = 0.5,
 ) -> float:
     """The mean loss on the fitted rows, or on the complete rows of other data.
@@ -101,9 +105,9 @@ def prediction_error(
     fit : Model
     data : table, optional
         It must hold the response. The fit's ``subset`` does not apply to it.
-    loss : {"squared", "zero_one", "log"} or callable
-        ``"zero_one"`` and ``"log"`` are for a model of classes, and are means over trials: weights and
-        ``cbind`` totals count. The others are means over rows. A callable gets arrays of the response
+    loss : {"squared", "zero_one", "log", "deviance"} or callable
+        ``"zero_one"`` and ``"log"`` are for a model of classes. They and ``"deviance"`` are means over cases:
+        weights and ``cbind`` totals count. The others are means over rows. A callable gets arrays of the response
         and of its predicted mean, and gives each row's loss or their mean.
     threshold : float
         For ``"zero_one"``, as in `predict`.
@@ -116,13 +120,16 @@ def prediction_error(
     """
     inner, is_of_classes = unwrap(fit), loss in ("zero_one", "0-1", "log")
     scale = inner.class_scale(f'loss="{loss}"') if is_of_classes else inner.scale("response")
-    scorer, rows = _Scorer(inner.estimates, scale, data is not None), _rows(inner, data, is_of_classes)
+    scorer = _Scorer(inner.estimates, scale, data is not None)
+    rows = _rows(inner, data, is_of_classes or loss == "deviance")
     work: Callable[[Block], tuple[float, float]]
     if callable(loss):
         check_call(loss, "loss(y, predicted)", 2)
         if isinstance(rows, LocalRows):  # all at once, so that the loss need not be a mean of rows' own
             return _mean_loss(loss, rows.collect(lambda block: block.y * 1.0), rows.collect(scorer.predicted))
         work = partial(scorer.given, loss)
+    elif loss == "deviance":
+        work = partial(scorer.deviance, inner.row_deviance())
     else:
         work = {"squared": scorer.squared, "log": scorer.log}.get(loss, partial(scorer.zero_one, threshold))
     total, weight = rows.reduce(work)

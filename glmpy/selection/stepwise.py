@@ -104,8 +104,9 @@ class _Search:
         """The direct fit after a move."""
         own = fit.schema.terms
         terms = [term for term in own.terms if term != move.term] if move.sign == "-" else [*own.terms, move.term]
-        in_order_of_degree = expand(own.text(terms, self.upper.variables)).text()
-        return fit_other_terms(fit, expand(in_order_of_degree), self.variables)
+        parts = fit.call.estimator.formula_parts
+        in_order_of_degree = expand(own.text(terms, self.upper.variables), None, parts).text()
+        return fit_other_terms(fit, expand(in_order_of_degree, None, parts), self.variables)
 
 
 def _bounds(fit: Fit, scope: TermScope | Mapping[str, TermScope] | None) -> tuple[Terms, Terms]:

@@ -13,6 +13,8 @@ from glmpy.families.links import LINKS
 from glmpy.solvers.irls import irls
 from glmpy.solvers.problem import Point, Problem, Solution, half_deviances, weights_at
 
+DISPERSION_REACH = 6  # in logarithms: how far from the mean deviance the best dispersion is looked for
+
 
 def response_residuals(family: Family, block: Block, eta: Floats) -> Floats:
     """y - mu."""
@@ -109,4 +111,13 @@ def log_likelihood(problem: Problem, solution: Solution) -> float:
     if dispersion <= 0:
         return math.inf
     has_totals = family.takes_classes and bool(problem.rows.reduce(_has_totals))
-    return problem.rows.reduce(partial(_log_likelihood, family, solution.coef, dispersion, has_totals))
+
+    def at(own: float) -> float:
+        return problem.rows.reduce(partial(_log_likelihood, family, solution.coef, own, has_totals))
+
+    if not family.maximises_dispersion:
+        return at(dispersion)
+    from scipy.optimize import minimize_scalar  # here, since it is slow to import
+
+    reach = (-DISPERSION_REACH, DISPERSION_REACH)
+    return -minimize_scalar(lambda shift: -at(dispersion * math.exp(shift)), bounds=reach, method="bounded").fun

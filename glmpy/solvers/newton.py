@@ -6,7 +6,7 @@ step control and the search for estimates that run off are done here, in passes 
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -15,13 +15,14 @@ from scipy import linalg
 from glmpy.arrays import Floats, Mask, Positions
 from glmpy.engine.matrix import Packed
 from glmpy.engine.parameters import Parameters
-from glmpy.engine.rows import Block, Rows
+from glmpy.engine.rows import Block, Rows, merge
 from glmpy.engine.threads import serial_blas
 from glmpy.engine.triangle import Triangle, require_finite, triangulate, weighted_triangle
 from glmpy.progress import progress
 
 MAXIT = 200
 MOST_HALVINGS = 40
+MOST_INFORMATION = 2**21  # values held at once: each row has the square of the number of linear predictors
 SUFFICIENT_DECREASE = 1e-4  # Armijo's rule: a step must deliver this share of what it promised
 DEVIANCE_NOISE = 1e-13  # of the deviance: a rise below this is rounding in a sum over many rows
 ORTHONORMALISE_FROM = 300  # the design's condition number from which its cross-product would hide weak information
@@ -94,6 +95,10 @@ class _State(NamedTuple):
 def _evaluate_block(
     likelihood: Likelihood, parameters: Parameters, values: Floats, block: Block
 ) -> tuple[float, Floats, Floats]:
+    most_rows = max(MOST_INFORMATION // parameters.predictors**2, 1)
+    if block.size > most_rows:
+        runs = (block.take(slice(start, start + most_rows)) for start in range(0, block.size, most_rows))
+        return reduce(merge, map(partial(_evaluate_block, likelihood, parameters, values), runs))
     block = block.packed()
     loss, score, information = likelihood.derivatives(block.y, parameters.linear_predictors(block, values))
     X = block.design

@@ -28,6 +28,11 @@ MODELS = {
     "glm_nb": lambda d: glm_nb("c ~ x + h", d, **TIGHT),
     "multinom": lambda d: multinom("g ~ x + h", d, weights="k"),
     "multinom of counts": lambda d: multinom("cbind(r, m, n) ~ x + h", d),
+    "polr": lambda d: glmpy.polr("o ~ x + h", d, weights="k"),
+    "polr with an offset": lambda d: glmpy.polr("o ~ x + h + offset(z / 9)", d, method="loglog"),
+    "tweedie": lambda d: glm("c ~ x + h", d, glmpy.tweedie(1.4, 0), **TIGHT),
+    "zeroinfl": lambda d: glmpy.zeroinfl("I(c * (k > 1)) ~ x + h | 1", d, dist="geometric", weights="m"),
+    "hurdle": lambda d: glmpy.hurdle("c ~ x + h | x + offset(z / 9)", d, dist="negbin", link="probit"),
 }
 ARGUMENTS = {
     "emmeans": ["~ h"],
@@ -113,8 +118,13 @@ def test_single_terms_equal_direct_fits(fit):
         pytest.skip("there is no table, or it holds theta fixed")
     tables = fit.drop1(), fit.add1("~ . + z + x:h")
     changes = ["", "- x", "- h", "", "+ z", "+ x:h"]
-    deviances = np.concatenate([table["RSS" if "RSS" in table else "Deviance"] for table in tables])
-    assert_allclose(deviances, [fit.update(f"~ . {change}").deviance for change in changes], rtol=1e-7)
+    column = next(name for name in ("RSS", "Deviance", "AIC") if name in tables[0])
+    direct = [getattr(fit.update(f"~ . {change}"), "aic" if column == "AIC" else "deviance") for change in changes]
+    assert_allclose(np.concatenate([table[column] for table in tables]), direct, rtol=1e-7)
+
+
+def test_the_deviance_is_a_loss(fit):
+    assert_allclose(fit.prediction_error(mixed(), "deviance") * fit.prior_weights.sum(), fit.deviance)
 
 
 def test_a_pickle_predicts_and_prints_the_same(fit):

@@ -14,13 +14,13 @@ from glmpy.design.schema import Layout
 from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError, GlmpyWarning
-from glmpy.families.family import Family
+from glmpy.families.family import Family, Observations
 from glmpy.families.laws import ResponseLaw
 from glmpy.fit.contract import Analysis, Fit
 from glmpy.fit.estimates import Estimates, name_index
 from glmpy.fit.needs import Need
-from glmpy.fit.records import Refit, Submodels, SummaryParts
-from glmpy.fit.scales import ClassScale, Scale
+from glmpy.fit.records import Refit, RowDeviance, Submodels, SummaryParts
+from glmpy.fit.scales import ClassScale, LogScale, Scale
 from glmpy.inference.analysis import AnalysisOfDeviance
 from glmpy.inference.influence import on_blocks
 from glmpy.models.generalised import text
@@ -65,6 +65,17 @@ def _scores(family: Family, coef: Floats, weighted_at: Point, block: Block) -> F
     """With the weights of the last iteration, as the covariance has them, so that a sandwich has R's digits."""
     residuals = measures.working_residuals(family, block, block.predictor(coef))
     return (residuals * weights_at(family, weighted_at, block))[None]
+
+
+def _deviances(family: Family, y: Floats, eta: Floats) -> Floats:
+    constant = family.variance.loss_constant(y)
+    return 2 * (family.row_loss(y, eta[0]).loss + (0 if constant is None else constant))
+
+
+def _log_probability(family: Family, count: int, eta: Floats) -> tuple[Floats, Floats]:
+    ones = np.ones(eta.shape[1])
+    rows = Observations(count * ones, eta[0], ones, ones)
+    return family.log_density(rows, 1.0), family.row_loss(rows.y, rows.eta).score[None]
 
 
 def _fraction_warnings(family: Family, block: Block) -> list[str]:
@@ -208,8 +219,10 @@ class FamilyFit(Fit):
             needs |= {Need.CLASSES, Need.TWO_CLASSES}
         if self.family.is_least_squares:
             needs.add(Need.NORMAL_ERRORS)
-        if self.family.has_likelihood:
+        if self.family.has_likelihood and self.family.has_law:
             needs.add(Need.RESPONSE_LAW)
+        if self.family.has_likelihood and not (self.family.scale_parameters or self._models_a_probability):
+            needs.add(Need.COUNTS)
         return needs
 
     def scales(self) -> Mapping[str, Scale]:
@@ -220,6 +233,12 @@ class FamilyFit(Fit):
 
     def residuals(self, type: str) -> PerRow:
         return partial(_residuals, _RESIDUALS[type], self.family, self.solution.coef)
+
+    def count_probabilities(self, counts: Sequence[int]) -> Scale:
+        return LogScale(outputs=tuple(counts), logarithms=[partial(_log_probability, self.family, k) for k in counts])
+
+    def row_deviance(self) -> RowDeviance:
+        return partial(_deviances, self.family)
 
     def scores(self) -> PerRow:
         return partial(_scores, self.family, self.solution.coef, self.solution.weighted_at)
