@@ -49,6 +49,7 @@ from glmpy.public import public
 from glmpy.solvers.newton import NewtonProblem, NewtonSolution, newton
 
 DIGITS = 4
+OTHER_LOG_THETAS = (-2, 1)  # strong and mild overdispersion
 FEW_EXTRA = 0.1  # of the zeros: a start that takes only so many for extra ones
 _LEGEND = LEGEND.replace("\N{LEFT SINGLE QUOTATION MARK}", "'").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'") + " "
 
@@ -215,6 +216,16 @@ def _totals(block: Block) -> Floats:
     return block.total(np.array([~above, above, block.y, exposure], dtype=float))
 
 
+def _climb(problem: NewtonProblem, starts: list[Floats]) -> NewtonSolution:
+    """A long step can strand theta on the plateau at either end of its range. So an escape is tried again."""
+    found = newton(problem, starts)
+    if found.converged or problem.parameters.predictors <= LOG_THETA:
+        return found
+    ends = [starts[0], np.where(found.runs_off, starts[0], found.values)]
+    again = newton(problem, [np.append(own[:-1], log_theta) for own in ends for log_theta in OTHER_LOG_THETAS])
+    return min(found, again, key=lambda solution: solution.deviance)
+
+
 @dataclass(frozen=True)
 class HurdleEstimator(Estimator):
     """`hurdle`'s own arguments."""
@@ -253,7 +264,7 @@ class HurdleEstimator(Estimator):
         start = np.where(parameters.column == 0, intercepts[parameters.predictor], 0)
         likelihood = HurdleLikelihood(self.dist, link)
         problem = NewtonProblem(sample.weighted_rows, sample.size, likelihood, parameters, self.maxit)
-        return problem, newton(problem, [start]), share
+        return problem, _climb(problem, [start]), share
 
     def fit(self, call: Call[Any], sample: Sample, table: Table | None) -> Fit:
         sample, parameters = self._design(sample)
@@ -277,8 +288,10 @@ class ZeroInflatedEstimator(HurdleEstimator):
         few = link.at(FEW_EXTRA * share) * is_intercept
         reverse = few + values - link.at(1 - share) * is_intercept
         starts = [np.where(is_zero, own, values) for own in (-values, few, reverse)]
+        if not hurdle.converged:  # what is left of its estimates may then be far from any optimum
+            starts.insert(0, few * is_zero)
         likelihood = ZeroInflatedLikelihood(self.dist, link)
-        solution = newton(replace(problem, likelihood=likelihood), starts)
+        solution = _climb(replace(problem, likelihood=likelihood), starts)
         return ZeroInflatedFit(call, sample, table, likelihood, parameters, solution)
 
 

@@ -65,6 +65,7 @@ def rootogram(
     inner = unwrap(fit, "rootogram", Need.COUNTS)
     observed, expected = np.sqrt(_observed_and_expected(inner, max or min(largest_count(inner), USUAL_MOST)))
     figure, (axes,) = axes_for(ax, 1)
+    axes.use_sticky_edges = False  # leave a margin below the lowest bar
     counts, heights = np.arange(len(observed)), expected - observed if style == "suspended" else observed
     axes.bar(
         counts, heights, bottom=expected - observed if style == "hanging" else 0, color="#cccccc", edgecolor="gray"
@@ -72,6 +73,5 @@ def rootogram(
     axes.plot(counts, expected, color=ACCENT, marker="o", markersize=3)
     axes.axhline(0, color="black", linewidth=0.8)
     axes.locator_params(axis="x", integer=True)
-    axes.use_sticky_edges = False
     label(axes, inner.encoding.response.label, "Square root of frequency")
     return figure

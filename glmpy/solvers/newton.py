@@ -22,7 +22,8 @@ from glmpy.progress import progress
 
 MAXIT = 200
 MOST_HALVINGS = 40
-MOST_INFORMATION = 2**21  # values held at once: each row has the square of the number of linear predictors
+MOST_INFORMATION = 2**18  # values held at once: each row has the square of the number of linear predictors
+LEAST_ROWS = 1024  # with fewer at once, the calls would cost more than the arithmetic
 SUFFICIENT_DECREASE = 1e-4  # Armijo's rule: a step must deliver this share of what it promised
 DEVIANCE_NOISE = 1e-13  # of the deviance: a rise below this is rounding in a sum over many rows
 ORTHONORMALISE_FROM = 300  # the design's condition number from which its cross-product would hide weak information
@@ -95,7 +96,7 @@ class _State(NamedTuple):
 def _evaluate_block(
     likelihood: Likelihood, parameters: Parameters, values: Floats, block: Block
 ) -> tuple[float, Floats, Floats]:
-    most_rows = max(MOST_INFORMATION // parameters.predictors**2, 1)
+    most_rows = max(MOST_INFORMATION // parameters.predictors**2, LEAST_ROWS)
     if block.size > most_rows:
         runs = (block.take(slice(start, start + most_rows)) for start in range(0, block.size, most_rows))
         return reduce(merge, map(partial(_evaluate_block, likelihood, parameters, values), runs))
@@ -226,11 +227,8 @@ def _find_separation(coordinates: _Coordinates, here: _State, step: Floats, slac
     return None
 
 
-def _iterate(coordinates: _Coordinates, start: Floats, mean_weight: float) -> NewtonSolution:
+def _iterate(coordinates: _Coordinates, here: _State, mean_weight: float) -> NewtonSolution:
     problem = coordinates.problem
-    here = coordinates.evaluate(coordinates.from_model @ start)
-    if not here.is_valid:
-        require_finite(None)
     last_gain, iterations, converged, signs = math.inf, 0, False, None
     with progress("Fitting") as advance:
         while True:
@@ -256,7 +254,7 @@ def _iterate(coordinates: _Coordinates, start: Floats, mean_weight: float) -> Ne
         root=coordinates.to_model @ root,
         aliased=coordinates.aliased,
         null=coordinates.null,
-        runs_off=np.zeros(len(start), dtype=int) if signs is None else signs,
+        runs_off=np.zeros(len(coordinates.aliased), dtype=int) if signs is None else signs,
         condition=coordinates.condition,
         deviance=here.deviance,
         iterations=iterations,
@@ -265,8 +263,12 @@ def _iterate(coordinates: _Coordinates, start: Floats, mean_weight: float) -> Ne
 
 
 def newton(problem: NewtonProblem, starts: list[Floats]) -> NewtonSolution:
-    """Maximise the likelihood from each start, and keep the best that is found."""
+    """Maximise the likelihood from each start at which it exists, and keep the best that is found."""
     with serial_blas, np.errstate(all="ignore"):
         coordinates = _coordinates(problem)
         mean_weight = problem.rows.reduce(_total_weight) / problem.size
-        return min((_iterate(coordinates, start, mean_weight) for start in starts), key=lambda found: found.deviance)
+        states = [coordinates.evaluate(coordinates.from_model @ start) for start in starts]
+        found = [_iterate(coordinates, state, mean_weight) for state in states if state.is_valid]
+        if not found:
+            require_finite(None)
+        return min(found, key=lambda solution: solution.deviance)

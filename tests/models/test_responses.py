@@ -193,3 +193,20 @@ def test_cross_validated_deviance_equals_direct_refits():
 def test_the_command_reaches_each_model(args, call, capsys):
     assert main(args) == 0
     assert call in capsys.readouterr().out
+
+
+def test_runs_of_rows_add_up_to_the_block(monkeypatch):
+    whole = MODELS["zeroinfl"](simulated())
+    monkeypatch.setattr("glmpy.solvers.newton.MOST_INFORMATION", 1)
+    monkeypatch.setattr("glmpy.solvers.newton.LEAST_ROWS", 70)
+    assert_allclose(MODELS["zeroinfl"](simulated()).vcov, whole.vcov, rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::glmpy.ConvergenceWarning")
+@pytest.mark.parametrize("model", [zeroinfl, hurdle])
+@settings(max_examples=15, derandomize=True, deadline=None)
+@given(st.integers(0, 999))
+def test_estimating_theta_is_no_worse_than_fixing_it(model, seed):
+    d = simulated(seed, rows=60)
+    free, *fixed = (model("n ~ x | 1", d, dist=dist).deviance for dist in ("negbin", "poisson", "geometric"))
+    assert free <= min(fixed) + 1e-6
