@@ -64,9 +64,9 @@ def stochastic():
 
 
 def start_up():
-    code = "import time, formulaic; t = time.perf_counter(); import glmpy; print(time.perf_counter() - t)"
+    code = "import time, formulaic; t = time.perf_counter(); from glmpy import lm; print(time.perf_counter() - t)"
     extra = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
-    print(f"\nimport glmpy, beyond formulaic: {duration(extra)}")
+    print(f"\nfrom glmpy import lm, beyond formulaic: {duration(extra)}")
     commands = {
         "import formulaic alone": [sys.executable, "-c", "import formulaic"],
         "the glmpy command": [sys.executable, "-m", "glmpy", "am ~ wt + hp", "mtcars", "--family", "binomial"],
