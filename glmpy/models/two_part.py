@@ -46,7 +46,7 @@ from glmpy.printing.layout import named_vector
 from glmpy.printing.numbers import format_c, format_number, format_numbers
 from glmpy.printing.tables import LEGEND, coefficient_table
 from glmpy.public import public
-from glmpy.solvers.newton import NewtonProblem, NewtonSolution, newton
+from glmpy.solvers.newton import NewtonProblem, NewtonSolution, best_of, newton
 
 DIGITS = 4
 OTHER_LOG_THETAS = (-2, 1)  # strong and mild overdispersion
@@ -223,7 +223,7 @@ def _climb(problem: NewtonProblem, starts: list[Floats]) -> NewtonSolution:
         return found
     ends = [starts[0], np.where(found.runs_off, starts[0], found.values)]
     again = newton(problem, [np.append(own[:-1], log_theta) for own in ends for log_theta in OTHER_LOG_THETAS])
-    return min(found, again, key=lambda solution: solution.deviance)
+    return best_of([found, again])
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ MOST_INFORMATION = 2**18  # values held at once: each row has the square of the 
 LEAST_ROWS = 1024  # with fewer at once, the calls would cost more than the arithmetic
 SUFFICIENT_DECREASE = 1e-4  # Armijo's rule: a step must deliver this share of what it promised
 DEVIANCE_NOISE = 1e-13  # of the deviance: a rise below this is rounding in a sum over many rows
+SAME_OPTIMUM = 1e-12  # of the deviance: two climbs that end closer differ by rounding
 ORTHONORMALISE_FROM = 300  # the design's condition number from which its cross-product would hide weak information
 
 # A gain is the fall in deviance that a full step promises. These limits on it are for rows of mean weight 1.
@@ -262,6 +263,12 @@ def _iterate(coordinates: _Coordinates, here: _State, mean_weight: float) -> New
     )
 
 
+def best_of(solutions: list[NewtonSolution]) -> NewtonSolution:
+    """The first with the least deviance. Rounding does not choose among those that reached the same optimum."""
+    least = min(solution.deviance for solution in solutions)
+    return next(solution for solution in solutions if solution.deviance <= least + SAME_OPTIMUM * abs(least))
+
+
 def newton(problem: NewtonProblem, starts: list[Floats]) -> NewtonSolution:
     """Maximise the likelihood from each start at which it exists, and keep the best that is found."""
     with serial_blas, np.errstate(all="ignore"):
@@ -271,4 +278,4 @@ def newton(problem: NewtonProblem, starts: list[Floats]) -> NewtonSolution:
         found = [_iterate(coordinates, state, mean_weight) for state in states if state.is_valid]
         if not found:
             require_finite(None)
-        return min(found, key=lambda solution: solution.deviance)
+        return best_of(found)

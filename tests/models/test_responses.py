@@ -202,7 +202,7 @@ def test_runs_of_rows_add_up_to_the_block(monkeypatch):
     assert_allclose(MODELS["zeroinfl"](simulated()).vcov, whole.vcov, rtol=1e-6)
 
 
-@pytest.mark.filterwarnings("ignore::glmpy.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::glmpy.GlmpyWarning")  # so few rows may have no finite optimum
 @pytest.mark.parametrize("model", [zeroinfl, hurdle])
 @settings(max_examples=15, derandomize=True, deadline=None)
 @given(st.integers(0, 999))
