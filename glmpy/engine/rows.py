@@ -53,6 +53,10 @@ class Block(NamedTuple):
         """Each row's prior weight."""
         return np.ones(self.size) if self.w is None else self.w
 
+    def total_weight(self) -> float:
+        """The sum of the prior weights."""
+        return float(self.weights().sum())
+
     def weighted(self, values: Any) -> Any:
         """Per-row values or one for all rows, times the prior weights."""
         return values if self.w is None else values * self.w

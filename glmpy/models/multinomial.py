@@ -122,7 +122,7 @@ def class_residuals(estimates: Estimates, scale: Scale, is_pearson: bool, block:
 
 def total_weight(sample: Sample) -> float:
     """The number of cases."""
-    total = sample.weighted_rows.reduce(lambda block: float(block.weights().sum()))
+    total = sample.weighted_rows.reduce(Block.total_weight)
     return int(total) if total.is_integer() else total
 
 

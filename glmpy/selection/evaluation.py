@@ -73,15 +73,15 @@ class _Scorer(NamedTuple):
 
     def log(self, block: Block) -> tuple[float, float]:
         assert isinstance(self.scale, ClassScale)
-        return block.total(self.scale.log_loss(block.y, self.eta(block))), block.weights().sum()
+        return block.total(self.scale.log_loss(block.y, self.eta(block))), block.total_weight()
 
     def deviance(self, of_rows: RowDeviance, block: Block) -> tuple[float, float]:
-        return block.total(of_rows(block.y, self.eta(block))), block.weights().sum()
+        return block.total(of_rows(block.y, self.eta(block))), block.total_weight()
 
     def zero_one(self, threshold: float, block: Block) -> tuple[float, float]:
         classes = classify(self.predicted(block), threshold)
         share_right = every_class(block.y * 1.0)[classes, np.arange(block.size)]
-        return block.total(1 - share_right), block.weights().sum()
+        return block.total(1 - share_right), block.total_weight()
 
     def given(self, loss: RowLosses, block: Block) -> tuple[float, float]:
         return _mean_loss(loss, block.y * 1.0, self.predicted(block)) * block.size, block.size

@@ -115,10 +115,6 @@ def _transformed(transform: Floats, block: Block) -> Block:
     return block.with_matrix(Packed.of(block.design.times(transform.T)))
 
 
-def _total_weight(block: Block) -> float:
-    return float(block.weights().sum())
-
-
 @dataclass(frozen=True)
 class _Coordinates:
     """The problem in parameters that are neither aliased nor badly conditioned."""
@@ -273,7 +269,7 @@ def newton(problem: NewtonProblem, starts: list[Floats]) -> NewtonSolution:
     """Maximise the likelihood from each start at which it exists, and keep the best that is found."""
     with serial_blas, np.errstate(all="ignore"):
         coordinates = _coordinates(problem)
-        mean_weight = problem.rows.reduce(_total_weight) / problem.size
+        mean_weight = problem.rows.reduce(Block.total_weight) / problem.size
         states = [coordinates.evaluate(coordinates.from_model @ start) for start in starts]
         found = [_iterate(coordinates, state, mean_weight) for state in states if state.is_valid]
         if not found:

@@ -22,7 +22,7 @@ def _residuals_and_weights(family: Family, small: Solution, block: Block) -> Flo
 
 def _sums(block: Block) -> tuple[Floats, float, float]:
     weighted = block.weighted(block.y)
-    return block.design.transpose_times(weighted), weighted.sum(), block.weights().sum()
+    return block.design.transpose_times(weighted), weighted.sum(), block.total_weight()
 
 
 def _explained(rows: Rows, intercept: bool) -> float:
