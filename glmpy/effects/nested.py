@@ -88,6 +88,7 @@ def _wald(first: AnyFitted, second: AnyFitted, vcov: Covariance | None) -> float
     covariance = covariance_of(large, vcov)
     if not estimates.has_error[tested].all() or not estimates.aliased.any():
         return restriction_statistic(unwrap(large), np.eye(len(covariance))[tested], np.zeros(len(tested)), covariance)
+    # Beside aliased columns, a coefficient need not be estimable alone, but its test is still that of the two models.
     return wald_statistic(estimates.values[tested], covariance[np.ix_(tested, tested)])
 
 

@@ -57,7 +57,9 @@ def _of_fit(fit: AnyFitted, level: float | None, vcov: Covariance | None) -> pd.
     values[~estimates.aliased, : tests.shape[1]] = tests
     columns = dict(zip(("estimate", "std_error", "statistic", "p_value"), values.T))
     if level is not None:
-        columns |= dict(zip(_LIMITS, confint(fit, np.arange(len(fit.vcov)), level, vcov=covariance).to_numpy().T))
+        every_parameter = np.arange(len(estimates.names))  # by default, confint leaves out thresholds and theta
+        limits = confint(fit, every_parameter, level, vcov=covariance)
+        columns |= dict(zip(_LIMITS, limits.to_numpy().T))
     return pd.DataFrame(inner.term_labels() | columns)
 
 
