@@ -18,7 +18,7 @@ NULL_NOISE = 1e-8  # of a null vector's largest part, each in standard errors: a
 
 
 def _null_without_noise(estimates: Estimates, null: Floats) -> Floats:
-    errors = np.where(estimates.aliased, np.inf, np.linalg.norm(estimates.root, axis=1))
+    errors = np.where(estimates.aliased, np.inf, np.sqrt(estimates.inverse.variances))
     parts = np.abs(null) / errors[:, None]
     return np.where(estimates.aliased[:, None] | (parts > NULL_NOISE * parts.max(axis=0)), null, 0)
 

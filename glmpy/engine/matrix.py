@@ -260,6 +260,14 @@ class Packed(DesignMatrix):
             tables.append(cell_sums(pairs, first.coding.shape[1] * inner, first.scale) @ second.scaled(weights))
         return Gram(self.width, self.columns, [(part.columns, part.coding) for part in self.coded], tables)
 
+    def squared(self) -> "Packed":
+        """The design with every value squared."""
+        plain, coded = self.parts[0], []
+        for part in self.coded:
+            coding, scale = part.coding.power(2), None if part.scale is None else part.scale**2
+            coded.append(Coded(part.columns, part.cells, scale, coding, coding.T))
+        return Packed(Plain(plain.columns, self.values**2), coded, self.width)
+
     def dense(self) -> Floats:
         """Every column in order, expanded."""
         return self.values if self.columns is None else self.times(np.eye(self.width))

@@ -1,5 +1,6 @@
 """The triangular root of X'WX, and with it the rank: by Cholesky where that is accurate, and otherwise by QR."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,6 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from glmpy.arrays import Floats, Mask, Positions
+from glmpy.engine.inverse import Inverse
 from glmpy.engine.matrix import Gram
 from glmpy.engine.rows import Block, Rows
 from glmpy.errors import GlmpyError
@@ -23,15 +25,28 @@ QR_VALUES = 2**15  # LAPACK's QR is quickest within the cache
 Weigh: TypeAlias = Callable[[Block], Floats | float]  # gives the weight of each row of a packed block
 
 
-@dataclass(frozen=True)
-class Triangle:
+@dataclass(frozen=True, eq=False)
+class Triangle(ABC):
     """R'R is the cross-product of the ``kept`` columns. X maps each column of ``null`` to zero."""
 
-    R: Floats
     kept: Positions
     width: int
     condition: float  # of X, with its columns scaled to one length
-    null: Floats | None = None
+    null: Floats | None
+
+    @property
+    @abstractmethod
+    def R(self) -> Floats:
+        """The triangle itself."""
+
+    @property
+    @abstractmethod
+    def inverse(self) -> Inverse:
+        """The unscaled covariance, which is zero for an aliased column."""
+
+    @abstractmethod
+    def solve(self, score: Floats) -> Floats:
+        """The Newton step, which is zero for an aliased column."""
 
     @property
     def rank(self) -> int:
@@ -45,22 +60,10 @@ class Triangle:
         aliased[self.kept] = False
         return aliased
 
-    def solve(self, score: Floats) -> Floats:
-        """The Newton step, which is zero for an aliased column."""
-        if self.rank == self.width > 0:
-            return lapack.dpotrs(self.R, score)[0]
-        step = np.zeros(self.width)
-        if self.rank:
-            step[self.kept] = lapack.dpotrs(self.R, score[self.kept])[0]
-        return step
-
-    @cached_property
+    @property
     def whitener(self) -> Floats:
         """T, such that XT is orthonormal under the weights and TT' is the unscaled covariance."""
-        T = np.zeros((self.width, self.rank))
-        if self.rank:
-            T[self.kept] = lapack.dtrtri(self.R)[0]
-        return T
+        return self.inverse.root
 
     def root(self) -> Floats:
         """A matrix whose cross-product is that of all the columns, aliased ones too."""
@@ -70,6 +73,32 @@ class Triangle:
             aliased = np.flatnonzero(self.aliased)
             root[:, aliased] = -self.R @ self.null[self.kept] / self.null[aliased].diagonal()
         return root
+
+
+@dataclass(frozen=True, eq=False)
+class DenseTriangle(Triangle):
+    """The usual kind, which is stored as it is."""
+
+    upper: Floats
+
+    @property
+    def R(self) -> Floats:
+        return self.upper
+
+    def solve(self, score: Floats) -> Floats:
+        if self.rank == self.width > 0:
+            return lapack.dpotrs(self.upper, score)[0]
+        step = np.zeros(self.width)
+        if self.rank:
+            step[self.kept] = lapack.dpotrs(self.upper, score[self.kept])[0]
+        return step
+
+    @cached_property
+    def inverse(self) -> Inverse:
+        T = np.zeros((self.width, self.rank))
+        if self.rank:
+            T[self.kept] = lapack.dtrtri(self.upper)[0]
+        return Inverse(T)
 
 
 def require_finite(triangle: Triangle | None) -> Triangle:
@@ -86,7 +115,7 @@ def _column_norms(root: Floats) -> Floats:
 
 def _with_condition(R: Floats, norms: Floats, kept: Positions, width: int, null: Floats | None = None) -> Triangle:
     reciprocal = lapack.dpocon(R / norms, 1.0)[0] if len(kept) else 1.0  # of X'X, so of the condition squared
-    return Triangle(R, kept, width, reciprocal**-0.5 if reciprocal > 0 else np.inf, null)
+    return DenseTriangle(kept, width, reciprocal**-0.5 if reciprocal > 0 else np.inf, null, R)
 
 
 def qr(matrix: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glmpy.arrays import Floats, Mask, Positions
+from glmpy.engine.inverse import Inverse
 from glmpy.engine.matrix import Packed
 from glmpy.engine.parameters import Parameters
 from glmpy.printing.frames import NamedMatrix
@@ -30,12 +31,12 @@ def name_index(names: Sequence[str]) -> pd.Index:
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """The parameters' values, with their covariance ``dispersion * root @ root.T``."""
+    """The parameters' values, with their covariance ``dispersion * inverse``."""
 
     names: pd.Index
     values: Floats  # zero where aliased
     parameters: Parameters  # where each stands in the linear predictors
-    root: Floats
+    inverse: Inverse  # of the information
     dispersion: float
     df: float  # of the tests; infinite for z tests
     aliased: Mask
@@ -43,6 +44,11 @@ class Estimates:
     runs_off: Positions  # +1 or -1 for a parameter with no finite estimate, else 0
     is_finished: bool  # false if the solver stopped short
     condition: float  # of the design, which says how many digits to trust
+
+    @property
+    def root(self) -> Floats:
+        """A matrix whose product with its own transpose is the unscaled covariance."""
+        return self.inverse.root
 
     @cached_property
     def has_error(self) -> Mask:
@@ -57,7 +63,7 @@ class Estimates:
     def errors(self, dispersion: float | None = None) -> Floats:
         """The standard errors, perhaps under another dispersion."""
         scale = self.dispersion if dispersion is None else dispersion
-        return np.where(self.has_error, np.sqrt(scale * (self.root * self.root).sum(axis=1)), np.nan)
+        return np.where(self.has_error, np.sqrt(scale * self.inverse.variances), np.nan)
 
     def masked(self, covariance: Floats) -> Floats:
         """A covariance, with NaN for the parameters that have no standard error."""
@@ -66,7 +72,7 @@ class Estimates:
     def covariance(self, dispersion: float | None = None) -> Floats:
         """The covariance, perhaps under another dispersion."""
         scale = self.dispersion if dispersion is None else dispersion
-        return self.masked(scale * (self.root @ self.root.T))
+        return self.masked(scale * self.inverse.matrix())
 
     def without_aliased(self, covariance: Floats) -> pd.DataFrame:
         """A covariance as a labelled table of the parameters that are not aliased."""

@@ -54,7 +54,7 @@ class Influence:
     @cached_property
     def hat(self) -> Floats:
         """The leverage."""
-        hat = self.weights * self.block.design.squared_norms(self.model.estimates.root)
+        hat = self.weights * self.model.estimates.inverse.of_rows(self.block.design)
         return np.where(hat > 1 - leverage_rounding(self.model.estimates), 1, hat)
 
     @cached_property

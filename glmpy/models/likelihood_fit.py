@@ -11,6 +11,7 @@ import numpy as np
 
 from glmpy.arrays import Floats
 from glmpy.design.sample import PerRow
+from glmpy.engine.inverse import Inverse
 from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block
 from glmpy.fit.contract import Fit
@@ -49,7 +50,7 @@ class LikelihoodFit(Fit):
             names=name_index(self.names),
             values=solution.values,
             parameters=self.parameters,
-            root=solution.root,
+            inverse=Inverse(solution.root),
             dispersion=1.0,
             df=math.inf,
             aliased=solution.aliased,

@@ -87,7 +87,7 @@ def _undetermined(whole: Estimates, resampled: Estimates) -> Mask:
     if resampled.null is None or resampled.aliased.sum() == whole.aliased.sum():
         return whole.aliased
     new_directions = resampled.null[:, ~whole.aliased[resampled.aliased]]
-    errors = np.linalg.norm(whole.root, axis=1)
+    errors = np.sqrt(whole.inverse.variances)
     parts = np.abs(new_directions) / np.where(whole.aliased, np.inf, errors)[:, None]
     return whole.aliased | (parts > LEAST_PART * parts.max(axis=0)).any(axis=1)
 

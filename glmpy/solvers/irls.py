@@ -108,7 +108,7 @@ def _is_on_boundary(problem: Problem, coef: Floats) -> bool:
 def _r_was_right(problem: Problem, rs_path: Path, best_cost: float, best_triangle: Triangle) -> bool:
     """Whether R's path, slow as it was, ended with the deviance and the standard errors of the optimum."""
     is_as_low = problem.is_negligible(rs_path.cost - best_cost, best_cost, 10 * _tolerance(problem))
-    rs_errors, errors = (np.linalg.norm(own.whitener, axis=1) for own in (rs_path.solution.triangle, best_triangle))
+    rs_errors, errors = (np.sqrt(own.inverse.variances) for own in (rs_path.solution.triangle, best_triangle))
     return rs_path.solution.converged and is_as_low and np.allclose(rs_errors, errors, rtol=SETTLED_DRIFT / 2, atol=0)
 
 

@@ -63,8 +63,7 @@ def effective_df(solution: Solution) -> float:
     """The trace of the hat matrix: the rank, less what a penalty takes away."""
     if solution.ridge is None:
         return solution.triangle.rank
-    unscaled_variances = (solution.triangle.whitener**2).sum(axis=1)
-    return solution.triangle.rank - float(solution.ridge.strength @ unscaled_variances)
+    return solution.triangle.rank - float(solution.ridge.strength @ solution.triangle.inverse.variances)
 
 
 def _deviance_at(family: Family, constant: float, block: Block) -> float:

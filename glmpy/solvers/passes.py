@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from glmpy.arrays import Floats
+from glmpy.engine.dual import dual_triangle
 from glmpy.engine.matrix import Gram
-from glmpy.engine.rows import Block, Largest
+from glmpy.engine.rows import Block, Largest, LocalRows
 from glmpy.engine.triangle import CHOLESKY_LIMIT, Triangle, decompose
 from glmpy.families.family import Family
 from glmpy.families.variance import RowLoss
@@ -89,7 +90,9 @@ def evaluate_at(
     problem: Problem, point: Point, *, with_gram: bool = True, observed: bool = False, drift_of: Floats | None = None
 ) -> State:
     """Evaluate a point. With the step ``drift_of``, also find the largest relative change that it makes in a mean."""
-    request = _Request(problem.family, point, with_gram, observed and point.is_feasible, drift_of)
+    request = _Request(
+        problem.family, point, with_gram and not problem.is_wide, observed and point.is_feasible, drift_of
+    )
     deviance, score, gram, drift = problem.rows.reduce(partial(_evaluate_block, request))
     cost = float(deviance)
     if problem.ridge is not None:
@@ -103,8 +106,11 @@ def factorise(
     problem: Problem, state: State, rank_from: Triangle | None = None, cholesky_limit: float = CHOLESKY_LIMIT
 ) -> Triangle | None:
     """The triangle of the Newton system at a state, or None if it is not finite."""
-    gram = state.gram or evaluate_at(problem, state.point, observed=state.is_observed).gram
-    assert gram is not None
     weigh = partial(_weigh, _Request(problem.family, state.point, True, state.is_observed, None))
     ridge = None if problem.ridge is None else problem.ridge.strength
+    if problem.is_wide:
+        assert ridge is not None and isinstance(problem.rows, LocalRows)
+        return dual_triangle(problem.rows, weigh, ridge)
+    gram = state.gram or evaluate_at(problem, state.point, observed=state.is_observed).gram
+    assert gram is not None
     return decompose(problem.rows, weigh, gram, ridge=ridge, rank_from=rank_from, cholesky_limit=cholesky_limit)

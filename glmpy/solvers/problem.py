@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from glmpy.arrays import Floats, Positions
-from glmpy.engine.rows import Block, Rows
+from glmpy.engine.rows import Block, LocalRows, Rows
 from glmpy.engine.triangle import Triangle
 from glmpy.families.family import Family
 from glmpy.families.variance import RowLoss
 
 R_MAXIT = 25
 R_EPSILON = 1e-8
+WIDE_FROM = 200  # columns: with fewer, the ordinary system takes no time
 PERFECT_FIT = 1e-19  # of `Problem.typical_deviance`: a deviance or a gain below this is rounding
 
 
@@ -128,6 +129,13 @@ class Problem:
         """About the deviance of a fit that is off by 100%: a yardstick in the units of response and weights."""
         typical_response = self.moments.root_mean_square or 1.0
         return float(self.moments.total_weight * typical_response ** (2 - self.family.variance.power))
+
+    @cached_property
+    def is_wide(self) -> bool:
+        """Whether it is a ridge with so many columns that a system as large as the rows is quicker to solve."""
+        if self.ridge is None or self.width < max(WIDE_FROM, 2 * self.size) or not isinstance(self.rows, LocalRows):
+            return False
+        return int(np.count_nonzero(self.ridge.strength)) >= self.width - 1  # all but an intercept
 
     def is_negligible(self, amount: float, deviance: float, share: float) -> bool:
         """Whether ``amount`` is a small ``share`` of the deviance, or mere rounding in a perfect fit."""

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -47,3 +48,20 @@ def test_firth_takes_a_ridge(cars):
 def test_a_ridge_fit_refuses_classical_verbs(cars, verb):
     with pytest.raises(GlmpyError, match="no meaning"):
         getattr(glmpy, verb)(glm("mpg ~ wt + hp", cars, penalty=ridge(1)))
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.parametrize("formula", ["y ~ .", "y ~ . - 1"])
+def test_a_wide_ridge_equals_the_ordinary_solution(family, formula, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 220)) + rng.normal(size=(30, 1)) + 5
+    X[:, 3] = 1e9 + 1e5 * X[:, 3]  # in such units, a column is hardly shrunk
+    wide = pd.DataFrame(X).add_prefix("x").assign(y=rng.integers(2, size=30), w=rng.integers(1, 4, size=30))
+    fit = glm(formula + " - w", wide, family, weights="w", penalty=ridge(0.5))
+    assert fit._fit.estimates.inverse.added.shape[1] <= 2
+    monkeypatch.setattr("glmpy.solvers.problem.WIDE_FROM", 1000)
+    ordinary = glm(formula + " - w", wide, family, weights="w", penalty=ridge(0.5))
+    assert_allclose(fit.coef, ordinary.coef, rtol=1e-6)
+    assert_allclose(fit.se, ordinary.se, rtol=1e-6)
+    assert_allclose(fit.edf, ordinary.edf)
+    assert_allclose(fit.predict(wide, se_fit=True), ordinary.predict(wide, se_fit=True), rtol=1e-5)

@@ -143,7 +143,7 @@ class FamilyFit(Fit):
             names=name_index(self.schema.names),
             values=solution.coef,
             parameters=Parameters.on_every_column(1, triangle.width),
-            root=triangle.whitener,
+            inverse=triangle.inverse,
             dispersion=self.known_dispersion or self._pearson_dispersion(),
             df=self.test_df,
             aliased=triangle.aliased,
@@ -276,7 +276,7 @@ class FamilyFit(Fit):
     def profiles(self) -> Profiles:
         """The profiles of the deviance."""
         estimates = self.estimates
-        errors = np.sqrt(estimates.dispersion * (estimates.root**2).sum(axis=1))
+        errors = np.sqrt(estimates.dispersion * estimates.inverse.variances)
         prepare = partial(profile_starts, self.problem, self.solution)
         return Profiles(estimates.values, self.deviance, estimates.dispersion, errors, estimates.runs_off, prepare)
 

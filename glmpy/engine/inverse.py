@@ -1,0 +1,56 @@
+"""The inverse of an information matrix, in a form that need not be square."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glmpy.arrays import Floats
+from glmpy.engine.matrix import Packed
+
+
+@dataclass(frozen=True, eq=False)
+class Inverse:
+    """``added @ added.T``; and for a very wide design, plus a ``diagonal``, less ``removed @ removed.T``."""
+
+    added: Floats
+    diagonal: Floats | None = None
+    removed: Floats | None = None
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Its diagonal."""
+        variances = (self.added * self.added).sum(axis=1)
+        if self.diagonal is not None:
+            variances += self.diagonal
+        if self.removed is not None:
+            variances -= (self.removed * self.removed).sum(axis=1)
+        return variances
+
+    def matrix(self) -> Floats:
+        """All of it."""
+        matrix = self.added @ self.added.T
+        if self.diagonal is not None:
+            matrix[np.diag_indices_from(matrix)] += self.diagonal
+        if self.removed is not None:
+            matrix -= self.removed @ self.removed.T
+        return matrix
+
+    @cached_property
+    def root(self) -> Floats:
+        """A matrix whose product with its own transpose is the inverse."""
+        if self.diagonal is None:
+            return self.added
+        kept = np.flatnonzero(self.variances)
+        root = np.zeros((len(self.variances), len(kept)))
+        root[kept] = np.linalg.cholesky(self.matrix()[np.ix_(kept, kept)])
+        return root
+
+    def of_rows(self, X: Packed) -> Floats:
+        """Its quadratic form in each row of a design."""
+        variances = X.squared_norms(self.added)
+        if self.diagonal is not None:
+            variances += X.squared().times(self.diagonal)
+        if self.removed is not None:
+            variances -= X.squared_norms(self.removed)
+        return variances
