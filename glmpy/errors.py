@@ -112,6 +112,8 @@ def describe(value: object) -> str:
     """A value as a message shows it: itself if it is a single one, and otherwise its type."""
     if value is None or isinstance(value, str | int | float):
         return f"{value!r:.60}"
+    if isinstance(getattr(value, "_described_as", None), str):
+        return str(value._described_as)  # type: ignore[attr-defined]
     kind = type(value).__name__
     return f"an {kind}" if kind[0].lower() in "aeiou" else f"a {kind}"
 

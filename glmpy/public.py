@@ -8,7 +8,7 @@ import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, wraps
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, ParamSpec, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, ParamSpec, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,12 @@ T = TypeVar("T")
 _WORDS: dict[object, str] = {str: "a string", Mapping: "a dict", Callable: "a function", NoneType: "None"}
 
 
+class HasOwnVerbs:
+    """A result whose own method, with its own arguments, stands in for the public function of that name, as in R."""
+
+    _lacks: ClassVar[str] = ""  # why other functions do not take it
+
+
 class Kind(NamedTuple):
     """What one annotation allows."""
 
@@ -30,7 +36,8 @@ class Kind(NamedTuple):
 
     def __call__(self, value: object, what: str) -> Any:
         if not self.has_type(value):
-            raise GlmpyError(f"{what} must be {self.words}, not {describe(value)}.")
+            reason = f" {value._lacks}".rstrip() if isinstance(value, HasOwnVerbs) else ""
+            raise GlmpyError(f"{what} must be {self.words}, not {describe(value)}.{reason}")
         return self.check(value, what)
 
 
@@ -95,7 +102,9 @@ def kind_of(annotation: Any) -> Kind:
     if annotation is float:
         return Kind("a number", is_number, Number())
     cls = origin or annotation
-    if cls in (object, Any) or not isinstance(cls, type):  # a name in quotes, of a library that loads later
+    if cls in (object, Any, inspect.Parameter.empty) or not isinstance(
+        cls, type
+    ):  # a name in quotes, of a library that loads later
         return _ANYTHING
     words = _WORDS.get(cls) or getattr(cls, "_described_as", f"a {cls.__name__}")
     return Kind(words, lambda value: isinstance(value, cls))
@@ -185,9 +194,21 @@ def public(
 
         @wraps(function)
         def checked(*args: P.args, **keywords: P.kwargs) -> T:
+            if args and isinstance(args[0], HasOwnVerbs):
+                own = getattr(type(args[0]), function.__name__, checked)
+                if own is not checked and callable(own):
+                    return own(*args, **keywords)
             by_position, by_name = signature().bind(args, keywords)
             return function(*by_position, **by_name)  # type: ignore[arg-type]
 
+        vars(checked)["_signature"] = signature
         return checked
 
     return decorate
+
+
+def checked_keywords(function: Callable[..., object], keywords: Mapping[str, object]) -> dict[str, Any]:
+    """Keywords that are passed on to a public function's work, under its names for them and with its checks."""
+    signature: Signature = vars(function)["_signature"]()
+    names = [signature.parameter(keyword, keywords) for keyword in keywords]
+    return {name: signature.checked(name, value) for name, value in zip(names, keywords.values())}

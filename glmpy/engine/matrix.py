@@ -268,6 +268,12 @@ class Packed(DesignMatrix):
             coded.append(Coded(part.columns, part.cells, scale, coding, coding.T))
         return Packed(Plain(plain.columns, self.values**2), coded, self.width)
 
+    def column_squares(self, weights: Floats) -> Floats:
+        """The diagonal of X'WX."""
+        if self.columns is None:
+            return np.einsum("ji,ji,i->j", self.values, self.values, weights)
+        return self.squared().transpose_times(weights)
+
     def dense(self) -> Floats:
         """Every column in order, expanded."""
         return self.values if self.columns is None else self.times(np.eye(self.width))

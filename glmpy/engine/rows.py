@@ -138,3 +138,11 @@ def split(whole: Block, rows: Positions | None) -> list[Block]:
     if rows is None:
         return [whole.take(run) for run in runs]
     return map_on_threads(whole.take, [rows[run] for run in runs])
+
+
+def without_design(rows: LocalRows) -> Block:
+    """All the rows as one block, which has no columns."""
+    fields = zip(*(block[1:] for block in rows.blocks))
+    y, *others = (None if own[0] is None else np.concatenate(own, axis=-1) for own in fields)
+    assert y is not None
+    return Block(DesignMatrix([], y.shape[-1], 0), y, *others)

@@ -128,7 +128,8 @@ def _in_worker(stop: threading.Event, work: Callable[[S], T], item: S) -> T:
     return quietly(work, item)
 
 
-def _run(work: Callable[[S], T], items: Sequence[S], consume: Callable[[Iterator[T]], R]) -> R:
+def run_on_threads(work: Callable[[S], T], items: Sequence[S], consume: Callable[[Iterator[T]], R]) -> R:
+    """``work`` on each item. ``consume`` takes the results in order, as they arrive."""
     is_worker = _state.stop is not None
     if len(items) <= 1 or is_worker:
         return consume(quietly(work, item) for item in items)
@@ -147,9 +148,9 @@ def _run(work: Callable[[S], T], items: Sequence[S], consume: Callable[[Iterator
 
 def map_on_threads(work: Callable[[S], T], items: Sequence[S]) -> list[T]:
     """``work`` on each item, with the results in order."""
-    return _run(work, items, list)
+    return run_on_threads(work, items, list)
 
 
 def reduce_on_threads(work: Callable[[S], T], merge: Callable[[T, T], T], items: Sequence[S]) -> T:
     """The results merged in order as they arrive, so that they are not all held at once."""
-    return _run(work, items, lambda results: reduce(merge, results))
+    return run_on_threads(work, items, lambda results: reduce(merge, results))
