@@ -120,7 +120,10 @@ from .models.lm import lm
 from .models.model import Model
 from .models.multinomial import multinom
 from .models.ordinal import polr
-from .models.ridge_path import cv_ridge
+from .models.paths.cv_glmnet import cv_glmnet
+from .models.paths.cv_ridge import cv_ridge
+from .models.paths.glmnet import glmnet
+from .models.paths.regsubsets import regsubsets
 from .models.two_part import hurdle, zeroinfl
 from .plots.coefficients import plot_coef
 from .plots.curves import plot_fit
@@ -178,6 +181,7 @@ __all__ = [
     "cooks_distance",
     "cor_test",
     "cv_glm",
+    "cv_glmnet",
     "cv_ridge",
     "dataset",
     "dbeta",
@@ -209,6 +213,7 @@ __all__ = [
     "glance",
     "glm",
     "glm_nb",
+    "glmnet",
     "halfnorm",
     "hat_matrix",
     "hatvalues",
@@ -272,6 +277,7 @@ __all__ = [
     "rchisq",
     "read_data",
     "regression_table",
+    "regsubsets",
     "resid",
     "residuals",
     "rexp",

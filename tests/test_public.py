@@ -52,6 +52,8 @@ VALID |= {
     "p_adjust.p": [0.1, 0.2],
 }
 VALID |= {"specs": "~ vs", "means": glmpy.emmeans(FIT, "~ vs"), "hypothesis_matrix": "wt = 0", "g": "wt / qsec"}
+for name in ("glmnet", "cv_glmnet", "regsubsets"):
+    VALID |= {f"{name}.x": CARS[["wt", "hp"]], f"{name}.y": CARS.mpg}
 FUNCTIONS = [name for name in glmpy.__all__ if inspect.isfunction(getattr(glmpy, name))]
 
 

@@ -73,6 +73,11 @@ class ModelFrame:
         """The number of rows in use."""
         return self.size if self.rows is None else len(self.rows)
 
+    @property
+    def used_rows(self) -> Positions | slice:
+        """The rows in use, as an index."""
+        return slice(None) if self.rows is None else self.rows
+
     def used(self, label: str) -> Value:
         """A variable in the rows in use."""
         return take(self.values[label], self.rows)

@@ -37,7 +37,8 @@ def labelled_rows(frame: ModelFrame, values: Floats, columns: Labels, *, pad: bo
     return pd.DataFrame(values.T, frame.labels(rows), columns, copy=False)
 
 
-def _with_weight(block: Block) -> Block:
+def with_weight(block: Block) -> Block:
+    """The rows of a block that have a positive weight."""
     return block if block.w is None or block.w.all() else block.take(block.w.nonzero()[0])
 
 
@@ -61,7 +62,7 @@ class Sample(ABC):
     @cached_property
     def weighted_rows(self) -> Rows:
         """The rows of positive weight, which are those that a solver sees."""
-        return self.rows.map(_with_weight) if self.encoding.counts.weightless else self.rows
+        return self.rows.map(with_weight) if self.encoding.counts.weightless else self.rows
 
     @property
     def size(self) -> int:
@@ -128,7 +129,7 @@ class LocalSample(Sample):
 def _repeated(pair: tuple[Block, Floats]) -> Block:
     block, counts = pair
     trials = block.weights() if block.trials is None else block.trials  # R's starting values depend on them
-    return _with_weight(block._replace(w=block.weighted(counts.astype(float)), trials=trials))
+    return with_weight(block._replace(w=block.weighted(counts.astype(float)), trials=trials))
 
 
 @dataclass(frozen=True, eq=False)

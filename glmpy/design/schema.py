@@ -181,8 +181,7 @@ class Schema:
         """The design of the rows in use, as formulaic builds it: rows by columns."""
         if not (self.width and frame.count):
             return np.empty((frame.count, self.width))
-        rows = slice(None) if frame.rows is None else frame.rows
-        encoded = {label: values[..., rows] for label, values in self._encode(frame).items()}
+        encoded = {label: values[..., frame.used_rows] for label, values in self._encode(frame).items()}
 
         def column(piece: _Piece) -> Categorical | Floats:
             values = encoded[piece.variable.label]

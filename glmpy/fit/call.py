@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from glmpy.design.row_arguments import IN_DASK_TABLE, PER_ROW, RowArguments, contrasts_in
@@ -33,7 +34,7 @@ class Settings:
 S = TypeVar("S", bound=Settings)
 
 
-def _given(arguments: Settings | RowArguments) -> dict[str, object]:
+def _given(arguments: Any) -> dict[str, object]:
     """The arguments that differ from their defaults."""
     pairs = ((field, getattr(arguments, field.name)) for field in fields(arguments))
     return {
@@ -52,7 +53,20 @@ def _in_r(name: str, value: object) -> str:
     if isinstance(value, dict) and all(isinstance(item, str | int | float) for item in value.values()):
         entries = (f"{name_node(str(key)).text} = {_in_r('', item)}" for key, item in value.items())
         return f"list({', '.join(entries)})"
-    return name if value is IN_DASK_TABLE or pd.api.types.is_list_like(value) else repr(value)
+    if isinstance(value, float | np.ndarray) and not np.ndim(value) and np.asarray(value).dtype == float:
+        return f"{float(value):.15g}"
+    return name.rstrip("_") if value is IN_DASK_TABLE or pd.api.types.is_list_like(value) else repr(value)
+
+
+def argument_texts(*groups: object) -> dict[str, str]:
+    """R's text for each field of some dataclasses that differs from its default."""
+    return {name: _in_r(name, value) for group in groups for name, value in _given(group).items()}
+
+
+def call_text(function: str, texts: Mapping[str, str]) -> str:
+    """A call as R prints it."""
+    arguments = (f"{name.rstrip('_').replace('_', '.')} = {text}" for name, text in texts.items())
+    return wrap_code(f"{function.replace('_', '.')}({', '.join(arguments)})")
 
 
 @dataclass(frozen=True)
@@ -65,13 +79,12 @@ class Call(Generic[S]):
     data_name: str | None = None
 
     def __str__(self) -> str:
-        given = _given(self.estimator) | _given(self.rows)
-        texts = {name: _in_r(name, value) for name, value in given.items()}
+        texts = argument_texts(self.estimator, self.rows)
         if self.data_name:
             texts["data"] = self.data_name
         order = [name for name in dict.fromkeys([*self.estimator.printed_order, *texts]) if name in texts]
-        arguments = [f"formula = {parse(self.formula).text}", *(f"{n.replace('_', '.')} = {texts[n]}" for n in order)]
-        return wrap_code(f"{self.estimator.function.replace('_', '.')}({', '.join(arguments)})")
+        in_order = {"formula": parse(self.formula).text} | {name: texts[name] for name in order}
+        return call_text(self.estimator.function, in_order)
 
     def with_terms(self, terms: Terms) -> Self:
         """With other terms, less the arguments that were for the old ones."""

@@ -50,14 +50,17 @@ def _from_formulaic(formula: Any) -> str:
     return f"{left} ~ {right}"
 
 
+def is_formula(value: object) -> bool:
+    """Whether a value is text, or one of formulaic's formulas."""
+    library = sys.modules.get("formulaic")  # it cannot be one of formulaic's unless that has been imported
+    return isinstance(value, str) or (library is not None and isinstance(value, library.Formula))
+
+
 def as_formula(value: object, what: str = "formula") -> str:
     """A formula as text."""
-    if isinstance(value, str):
-        return value
-    library = sys.modules.get("formulaic")  # it cannot be one of formulaic's unless that has been imported
-    if library is None or not isinstance(value, library.Formula):
+    if not is_formula(value):
         raise GlmpyError(f'{what} must be a string such as "y ~ x", not {describe(value)}.')
-    return _from_formulaic(value)
+    return value if isinstance(value, str) else _from_formulaic(value)
 
 
 def terms_of(formula: str, table: Table | None, parts: int = 1) -> Terms:

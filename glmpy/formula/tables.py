@@ -51,7 +51,7 @@ class Table:
         elif isinstance(data, Mapping):
             data = _matched_by_label(data)
             keys = list(data)
-            self.size = max((len(column) for column in data.values() if _has_rows(column)), default=1)
+            self.size = max((len(column) for column in data.values() if has_rows(column)), default=1)
             series = (column for column in data.values() if isinstance(column, pd.Series))
             self.index = next((column.index for column in series if len(column) == self.size), None)
         elif is_table(data):
@@ -139,7 +139,8 @@ def value_of(thing: Any) -> Value:
     return table.matrix(table.names)
 
 
-def _has_rows(column: object) -> bool:
+def has_rows(column: object) -> bool:
+    """Whether a thing has a length, as a column has and a single value has not."""
     return pd.api.types.is_list_like(column) and hasattr(column, "__len__")
 
 

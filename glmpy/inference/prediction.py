@@ -78,14 +78,14 @@ def _checked_weights(values: Floats, rows: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class _OnNewRows:
+class OnNewRows:
     """Predicts for a table in memory, or for one partition of a Dask table."""
 
     encoding: Encoding
     work: PerRow
     columns: Labels
-    weights: NewWeights | None
-    may_be_inestimable: bool
+    weights: NewWeights | None = None
+    may_be_inestimable: bool = False
 
     def _weights(self, rows: Table | Scope, frame: ModelFrame) -> Floats | None:
         if self.weights is None:
@@ -106,6 +106,15 @@ class _OnNewRows:
         if lost:
             warn(f"The fit is rank-deficient and cannot estimate {lost} row(s) of the new data; they are NaN.")
         return labelled_rows(frame, values, self.columns, pad=True)
+
+    def on_any_table(self, data: Any) -> Any:
+        """The result for a table in memory, or a lazy one for a Dask table."""
+        if not is_dask(data):
+            return self(data)
+        from glmpy.design.distributed import map_partitions, project  # here, since Dask is an extra
+
+        nodes = [*self.encoding.predictors.values(), *filter(None, [_expression(self.weights)])]
+        return map_partitions(project(Table(data), nodes), self)
 
 
 def _on_fitted_rows(fit: Fit, work: PerRow, columns: Labels, weights: NewWeights | None) -> Any:
@@ -129,14 +138,8 @@ def apply_to_rows(fit: Fit, work: PerRow, columns: Labels, newdata: Any, weights
     if newdata is None:
         return _on_fitted_rows(fit, work, columns, weights)
     may_be_inestimable = isinstance(work, Predictor) and fit.estimates.null is not None
-    run = _OnNewRows(fit.encoding, work, columns, weights, may_be_inestimable)
-    newdata = newdata if isinstance(newdata, Scope) else as_new_data(fit, newdata)
-    if not is_dask(newdata):
-        return run(newdata)
-    from glmpy.design.distributed import map_partitions, project  # here, since Dask is an extra
-
-    nodes = [*fit.encoding.predictors.values(), *filter(None, [_expression(weights)])]
-    return map_partitions(project(Table(newdata), nodes), run)
+    run = OnNewRows(fit.encoding, work, columns, weights, may_be_inestimable)
+    return run.on_any_table(newdata if isinstance(newdata, Scope) else as_new_data(fit, newdata))
 
 
 def _columns(parts: list[str], outputs: Sequence[object] | None) -> Labels:
@@ -202,13 +205,18 @@ def predict_terms(
     return result
 
 
-def _as_classes(classes: list[object], threshold: float, probabilities: pd.Series | pd.DataFrame) -> pd.Series:
-    values = np.atleast_2d(probabilities.to_numpy().T)
-    codes = np.where(np.isnan(values[0]), -1, classify(values, threshold))
-    labels = pd.Series(classes)
+def labels_at(classes: list[object], places: pd.Series) -> pd.Series:
+    """The labels of the classes at some places, which may be missing."""
+    codes, labels = places.fillna(-1).to_numpy(dtype=np.intp), pd.Series(classes)
     if (codes < 0).any() and labels.dtype.kind in "ib":
         labels = labels.convert_dtypes()  # which can hold a missing value
-    return pd.Series(labels.array.take(codes, allow_fill=bool((codes < 0).any())), probabilities.index)
+    return pd.Series(labels.array.take(codes, allow_fill=bool((codes < 0).any())), places.index)
+
+
+def _as_classes(classes: list[object], threshold: float, probabilities: pd.Series | pd.DataFrame) -> pd.Series:
+    values = np.atleast_2d(probabilities.to_numpy().T)
+    places = np.where(np.isnan(values[0]), -1, classify(values, threshold))
+    return labels_at(classes, pd.Series(places, probabilities.index))
 
 
 def _predict_classes(fit: Fit, newdata: Any, threshold: float | None) -> Any:

@@ -33,6 +33,11 @@ def _in_fitted_rows(sample: LocalSample, value: Value, what: str) -> Value:
     return fitted
 
 
+def given_in_fitted_rows(sample: LocalSample, column: Any, what: str) -> Value:
+    """One column, which has a value for each row of the data or of the fit."""
+    return _in_fitted_rows(sample, _given(sample, column, what), what)
+
+
 def values_in_fitted_rows(fit: Fit, given: Any, what: str, data: TableLike | None = None) -> list[Value]:
     """The variables of a one-sided formula, the columns of a table, or one column."""
     sample = fit.local(what)

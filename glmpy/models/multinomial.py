@@ -32,42 +32,25 @@ from glmpy.formula.tables import Table
 from glmpy.inference.analysis import LikelihoodRatioTables
 from glmpy.models.generalised.fit import SuccessScale
 from glmpy.models.likelihood_fit import LikelihoodFit
+from glmpy.models.likelihoods.softmax import SoftmaxLikelihood, softmax, with_baseline
 from glmpy.models.model import Model
 from glmpy.printing.frames import NamedMatrix, number_matrix
 from glmpy.printing.layout import named_vector
 from glmpy.printing.numbers import format_number, format_numbers
 from glmpy.public import public
-from glmpy.solvers.newton import NewtonProblem, RowDerivatives, newton
+from glmpy.solvers.newton import NewtonProblem, newton
 
 DIGITS = 7
 MAX_CLASSES = 200  # each row's information has this many entries squared
 
 
-def _with_baseline(eta: Floats) -> Floats:
-    return np.concatenate([np.zeros((1, eta.shape[1])), eta])
+def _labels_of(response: Variable) -> list[str]:
+    return list(response.levels) or [name or str(k + 1) for k, name in enumerate(response.names)]
 
 
-def _softmax(log_odds: Floats) -> tuple[Floats, Floats]:
-    """Each class's probability, and the logarithm of the total of the odds."""
-    largest = log_odds.max(axis=0)
-    odds = np.exp(log_odds - largest)
-    total = odds.sum(axis=0)
-    odds /= total
-    return odds, largest + np.log(total)
-
-
-class MultinomialLikelihood:
-    """The likelihood of each row's shares of the classes."""
-
-    def derivatives(self, y: Floats, eta: Floats) -> RowDerivatives:
-        probabilities, log_total = _softmax(_with_baseline(eta))
-        shares, p = np.atleast_2d(y)[-len(eta) :], probabilities[1:]
-        information = -p[:, None] * p
-        # p (1 - p) as a sum over the other classes, which keeps its digits where p is nearly 1.
-        diagonal = np.arange(len(p))
-        information[diagonal, diagonal] = 0
-        information[diagonal, diagonal] = p * probabilities[0] - information.sum(axis=1)
-        return RowDerivatives(log_total - (shares * eta).sum(axis=0), shares - p, information)
+def classes_of(response: Variable) -> list[object]:
+    """The classes of a response of labels, or of columns of counts."""
+    return response.classes if response.levels else list(_labels_of(response))
 
 
 @dataclass(frozen=True)
@@ -75,19 +58,19 @@ class ProbabilityScale(ClassScale):
     """Each class's probability. Its intervals are built on its log-odds against all the other classes."""
 
     def predict(self, eta: Floats) -> Floats:
-        return _softmax(_with_baseline(eta))[0]
+        return softmax(with_baseline(eta))[0]
 
     def working(self, eta: Floats) -> Floats:
-        log_odds = _with_baseline(eta)
-        return np.array([own - _softmax(np.delete(log_odds, k, axis=0))[1] for k, own in enumerate(log_odds)])
+        log_odds = with_baseline(eta)
+        return np.array([own - softmax(np.delete(log_odds, k, axis=0))[1] for k, own in enumerate(log_odds)])
 
     def jacobian(self, eta: Floats) -> Floats:
-        log_odds = _with_baseline(eta)
-        among_others = [_softmax(np.delete(log_odds, k, axis=0))[0] for k in range(len(log_odds))]
+        log_odds = with_baseline(eta)
+        among_others = [softmax(np.delete(log_odds, k, axis=0))[0] for k in range(len(log_odds))]
         return np.array([np.insert(-others, k, 1, axis=0)[1:] for k, others in enumerate(among_others)])
 
     def log_loss(self, y: Floats, eta: Floats) -> Floats:
-        return MultinomialLikelihood().derivatives(y, eta).loss
+        return SoftmaxLikelihood().derivatives(y, eta).loss
 
 
 class ClassesResponse(ResponseRule):
@@ -142,12 +125,11 @@ class MultinomialFit(LikelihoodFit):
 
     @property
     def _labels(self) -> list[str]:
-        response = self.encoding.response
-        return list(response.levels) or [name or str(k + 1) for k, name in enumerate(response.names)]
+        return _labels_of(self.encoding.response)
 
     @property
     def classes(self) -> list[object]:
-        return self.encoding.response.classes if self.encoding.response.levels else list(self._labels)
+        return classes_of(self.encoding.response)
 
     @property
     def names(self) -> list[str]:
@@ -247,7 +229,7 @@ class MultinomialEstimator(Estimator):
                 f"{classes} classes and {width:,} columns make more than {MAX_COLUMNS:,} coefficients. "
                 "Merge rare classes or levels."
             )
-        likelihood, parameters = MultinomialLikelihood(), Parameters.on_every_column(classes - 1, width)
+        likelihood, parameters = SoftmaxLikelihood(), Parameters.on_every_column(classes - 1, width)
         problem = NewtonProblem(sample.weighted_rows, sample.size, likelihood, parameters, self.maxit)
         return MultinomialFit(call, sample, table, likelihood, parameters, newton(problem, [np.zeros(len(parameters))]))
 

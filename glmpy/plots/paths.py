@@ -1,18 +1,23 @@
-"""Plots of a ridge path, a ROC curve and a profile likelihood."""
+"""Plots along a path: of a penalty, of the thresholds of a ROC curve, or of a profile likelihood."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from glmpy.arrays import Floats
-from glmpy.plots.canvas import ACCENT, GUIDE, LINE, AxesLike, axes_for, label, legend
+from glmpy.arrays import Floats, Positions
+from glmpy.errors import optional
+from glmpy.plots.canvas import ACCENT, GUIDE, LINE, PLAIN, SERIES, AxesLike, axes_for, label, legend
 from glmpy.tails import critical_value
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MOST_NAMED = 8  # slopes in the legend of a path
+MOST_COUNTS = 12  # along the top of a plot
+MOST_LABELS = 40  # of paths; more would cover each other
 MOST_CORNERS = 2000  # of a ROC curve; more could not be seen
 
 
@@ -28,6 +33,50 @@ def plot_ridge(errors: pd.DataFrame, path: pd.DataFrame, best: float, ax: AxesLi
         own.set_xscale("log")
         own.axvline(best, color=ACCENT, linestyle=":")
         label(own, "Penalty lam", title)
+    return figure
+
+
+def _count_along_top(ax: "Axes", along: pd.Series, counts: Positions) -> None:
+    """Show how many coefficients are not zero at evenly spaced places."""
+    known = along.dropna()
+    places = np.linspace(known.min(), known.max(), MOST_COUNTS) if len(known) else np.empty(0)
+    nearest = [(known - place).abs().idxmin() for place in places]
+    top = ax.secondary_xaxis("top")
+    top.set_xticks(places, [str(count) for count in counts[nearest]], fontsize="small")
+
+
+def plot_coefficient_paths(
+    along: pd.Series, slopes: Floats, titles: Sequence[str], names: Sequence[str] | None, ax: AxesLike | None
+) -> "Figure":
+    """A panel for each linear predictor of ``slopes``, which are lambdas by predictors by columns."""
+    figure, axes = axes_for(ax, len(titles))
+    last = along.last_valid_index() or 0
+    for own, paths, title in zip(axes, slopes.swapaxes(0, 1), titles):
+        used = np.flatnonzero(paths.any(axis=0))
+        lines = np.stack(np.broadcast_arrays(along.to_numpy(), paths[:, used].T), axis=-1)
+        own.add_collection(optional("matplotlib.collections", "plot").LineCollection(lines, colors=SERIES, lw=1.2))
+        own.autoscale_view()
+        own.axhline(0, **GUIDE)
+        if names is not None:
+            at_right = along[last] == along.max()
+            for j in used[np.argsort(-np.abs(paths[last, used]))[:MOST_LABELS]]:
+                style = {"fontsize": "x-small", "va": "bottom", "ha": "right" if at_right else "left"}
+                own.text(along[last], paths[last, j], names[j], **style, **PLAIN)
+        _count_along_top(own, along, np.count_nonzero(paths, axis=1))
+        label(own, along.name, title)
+    return figure
+
+
+def plot_validation(
+    along: pd.Series, means: pd.Series, errors: Floats, counts: Positions, chosen: Sequence[int], ax: AxesLike | None
+) -> "Figure":
+    """A cross-validated measure with its bars, and a line at each chosen place."""
+    figure, (own,) = axes_for(ax, 1)
+    own.errorbar(along, means, errors, fmt="o", color=ACCENT, ecolor="0.7", elinewidth=0.8, capsize=2, markersize=3)
+    for place in along[list(chosen)].dropna():
+        own.axvline(place, **GUIDE | {"color": "0.2"})
+    _count_along_top(own, along, counts)
+    label(own, along.name, means.name)
     return figure
 
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
+from glmpy.printing.layout import for_console
+
 _FORMATS = {"text": "simple", "markdown": "pipe", "latex": "latex_raw", "html": "unsafehtml"}
 _HARD_BLANK = "\ue000"  # a character for private use, which no text holds
 Format: TypeAlias = Literal["text", "markdown", "latex", "html"]
@@ -59,3 +61,13 @@ def render(headers: Sequence[str], rows: Sequence[Sequence[str]], format: str) -
 def without_mathematics(markup: str) -> str:
     """HTML in which a notebook does not read ``$`` as the start of a formula."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
+
+
+class Text(Printed):
+    """Lines that are only to be shown."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self.lines = lines
+
+    def __repr__(self) -> str:
+        return for_console(self.lines)

@@ -226,6 +226,19 @@ class Roc(Drawable):
         return plot_roc(self.curve, self.auc, ax)
 
 
+def roc_of(counts: Floats, scores: Floats) -> Roc:
+    """The curve of some scores, from each row's counts of failures and of successes."""
+    order = np.argsort(-scores)
+    thresholds = scores[order]
+    ends_tie = np.append(np.diff(thresholds) != 0, True)
+    alarms, hits = (np.append(0, np.cumsum(own[order])[ends_tie]) for own in counts)
+    if not (hits[-1] and alarms[-1]):
+        raise GlmpyError("roc needs both classes, and these rows have only one.")
+    fpr, tpr = alarms / alarms[-1], hits / hits[-1]
+    curve = pd.DataFrame({"threshold": np.append(np.inf, thresholds[ends_tie]), "fpr": fpr, "tpr": tpr})
+    return Roc(curve, float(np.diff(fpr) @ (tpr[1:] + tpr[:-1]) / 2))
+
+
 @public()
 def roc(fit: AnyFitted | ColumnLike, data: TableLike | ColumnLike | None = None) -> Roc:
     """The receiver operating characteristic, and the area under it.
@@ -252,12 +265,4 @@ def roc(fit: AnyFitted | ColumnLike, data: TableLike | ColumnLike | None = None)
     counts, scores, classes = _outcomes(fit, data, "roc")
     if len(classes) != 2:
         raise GlmpyError(f"roc needs a response with two classes, and this one has {len(classes)}.")
-    order = np.argsort(-scores[-1])
-    thresholds = scores[-1][order]
-    ends_tie = np.append(np.diff(thresholds) != 0, True)
-    alarms, hits = (np.append(0, np.cumsum(own[order])[ends_tie]) for own in counts)
-    if not (hits[-1] and alarms[-1]):
-        raise GlmpyError("roc needs both classes, and these rows have only one.")
-    fpr, tpr = alarms / alarms[-1], hits / hits[-1]
-    curve = pd.DataFrame({"threshold": np.append(np.inf, thresholds[ends_tie]), "fpr": fpr, "tpr": tpr})
-    return Roc(curve, float(np.diff(fpr) @ (tpr[1:] + tpr[:-1]) / 2))
+    return roc_of(counts, scores[-1])

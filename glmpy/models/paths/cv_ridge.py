@@ -10,22 +10,26 @@ import pandas as pd
 from glmpy.arguments import Number, Numbers, TableLike
 from glmpy.arrays import Floats
 from glmpy.design.sample import Sample
-from glmpy.engine.triangle import cross_product
+from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
 from glmpy.fit.fitted import AnyFitted, unwrap
-from glmpy.models.generalised.fit import FamilyFit, make_problem
+from glmpy.models.generalised.fit import FamilyFit
 from glmpy.models.generalised.model import FamilyModel
 from glmpy.models.generalised.penalised_fits import FirthFit
 from glmpy.models.generalised.penalties import RidgePenalty
 from glmpy.models.glm import GlmEstimator
 from glmpy.models.glm_nb import NegativeBinomialFit
+from glmpy.models.paths.folds import draw_folds, in_each_fold, pooled
+from glmpy.models.paths.glmnet import solving, warn_of_separation
+from glmpy.models.paths.objective import TOLERANCE, loss_of
+from glmpy.models.paths.responses import GlmFamily
 from glmpy.plots.canvas import AxesLike, Drawable
 from glmpy.plots.paths import plot_ridge
-from glmpy.progress import progress
 from glmpy.public import public
-from glmpy.selection.cross_validation import Cost, FoldCount, TheFit, cost_of, draw_folds, on_table, training_fold
+from glmpy.selection.cross_validation import Cost, FoldCount, TheFit, cost_of, on_table, training_fold
 from glmpy.selection.update import update
-from glmpy.solvers.irls import irls
+from glmpy.solvers.paths.losses import PenaltyWeights, walk
+from glmpy.solvers.paths.rows import ColumnSums, centred, chosen_rows, unshifted
 from glmpy.solvers.problem import means_at, weights_at
 
 if TYPE_CHECKING:
@@ -33,7 +37,6 @@ if TYPE_CHECKING:
 
 GRID_SIZE = 40
 GRID_ENDS = 100, 1e-4  # times the slopes' whole information, and times the least: from flat to hardly shrunk
-CONSTANT_COLUMN = 1e-12  # of a column's sum of squares: less than this about its mean is rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,24 +56,32 @@ class RidgePath(Drawable):
         return plot_ridge(self.errors, self.path, self.lam, ax)
 
 
+def _information(fit: FamilyFit, block: Block) -> Block:
+    return block._replace(w=np.broadcast_to(weights_at(fit.family, fit.solution.weighted_at, block), block.size))
+
+
 def _grid(fit: FamilyFit) -> Floats:
-    gram = cross_product(fit.problem.rows, partial(weights_at, fit.family, fit.solution.weighted_at)).full()
-    first = int(fit.schema.intercept)
-    information = (gram.diagonal() - first * gram[0] ** 2 / gram[0, 0])[first:]
-    information = information[information > CONSTANT_COLUMN * gram.diagonal()[first:]]
+    intercept = fit.schema.intercept
+    rows, _ = centred(fit.problem.rows.map(partial(_information, fit)), fit.schema.width, intercept)
+    sums = ColumnSums.of(rows)
+    information = sums.weight * sums.variances[1:] if intercept else sums.squares
+    information = information[information > 0]
     if not len(information):
         raise GlmpyError("The model has no slope for a ridge to shrink. Add a predictor that varies.")
     return np.geomspace(GRID_ENDS[0] * information.sum(), GRID_ENDS[1] * information.min(), GRID_SIZE)
 
 
 def _path(fit: FamilyFit, sample: Sample, grid: Floats) -> Floats:
-    """The coefficients for each penalty, each found from those before."""
-    problem = make_problem(sample, fit.family)
-    coefs: list[Floats] = []
-    for lam in grid:
-        solve = partial(irls, start=coefs[-1] if coefs else None)
-        coefs.append(RidgePenalty(lam).solve(problem, fit.schema.intercept, solve).coef)
-    return np.array(coefs)
+    """The coefficients for each penalty."""
+    family, intercept, width = GlmFamily(fit.family), fit.schema.intercept, sample.encoding.schema.width
+    with solving():
+        rows, shift = centred(sample.weighted_rows, width, intercept)
+        start = np.eye(1, width) * family.intercepts(rows) if intercept else np.resize(fit.solution.coef, (1, width))
+        start = np.where(np.isfinite(start), start, 0)  # a fold may have only one class
+        weights = PenaltyWeights(np.zeros(width), (np.arange(width) >= intercept) * 1.0, np.zeros(width, dtype=bool))
+        optima = list(walk(loss_of(rows, family, start, sample.size), start, weights, grid, TOLERANCE))
+    warn_of_separation([lam for lam, optimum in zip(grid, optima) if not optimum.converged])
+    return np.array([unshifted(optimum.coef, shift)[0] for optimum in optima])
 
 
 def _with_ridge(model: AnyFitted) -> FamilyModel:
@@ -86,7 +97,7 @@ def _with_ridge(model: AnyFitted) -> FamilyModel:
 def cv_ridge(
     data: TableLike | None, fit: TheFit, lambdas: Numbers | None = None, cost: Cost | None = None, K: FoldCount = 10
 ) -> RidgePath:
-    """Choose a ridge penalty by cross-validation, with the same folds for every penalty.
+    """Choose a ridge penalty by cross-validation, on the folds of `cv_glmnet`.
 
     Parameters
     ----------
@@ -121,18 +132,19 @@ def cv_ridge(
         raise GlmpyError("lambdas is empty. Give at least one penalty.")
     sample = inner.local("cv_ridge")
     y = sample.rows.collect(lambda block: block.y)
-    folds, K = draw_folds(len(y), min(K, len(y)))
-    shares, costs = np.bincount(folds, minlength=K) / len(y), np.zeros((K, len(grid)))
-    with progress("Cross-validation", K) as advance:
-        for k in np.flatnonzero(shares):
-            is_out = folds == k
-            training, every_row = training_fold(inner, ~is_out)
-            for i, coef in enumerate(_path(inner, training, grid)):
-                predicted = every_row.collect(partial(means_at, inner.family, coef))
-                costs[k, i] = cost_of(cost, y[is_out], predicted[is_out])
-            advance(1)
-    error, index = shares @ costs, pd.Index(grid, name="lam")
-    errors = pd.DataFrame({"error": error, "se": np.sqrt(shares @ (costs - error) ** 2 / (K - 1))}, index)
+    count = min(K, len(y))
+    folds = draw_folds(len(y), count)
+
+    def costs_in(number: int) -> list[float]:
+        is_out = folds == number
+        training, every_row = training_fold(inner, ~is_out)
+        held_out = chosen_rows(every_row, is_out)
+        means = [held_out.collect(partial(means_at, inner.family, coef)) for coef in _path(inner, training, grid)]
+        return [cost_of(cost, y[is_out], own) for own in means]
+
+    error, se = pooled(np.array(in_each_fold(costs_in, count, on_threads=False)), np.bincount(folds) * 1.0)
+    index = pd.Index(grid, name="lam")
+    errors = pd.DataFrame({"error": error, "se": se}, index)
     best = float(grid[error.argmin()])
     path = pd.DataFrame(_path(inner, sample, grid), index, inner.estimates.names)
     return RidgePath(best, update(model, penalty=RidgePenalty(best)), errors, path)

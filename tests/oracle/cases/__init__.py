@@ -1,5 +1,7 @@
 """Pairs of R and Python that must agree. ``d`` is mixed.csv. After a change, run record.py."""
 
-from tests.oracle.cases import arguments, effects, lessons, multinomial, regression, responses
+from tests.oracle.cases import arguments, effects, lessons, multinomial, paths, regression, responses
 
-CASES = [case for topic in (regression, arguments, lessons, multinomial, effects, responses) for case in topic.CASES]
+CASES = [
+    case for topic in (regression, arguments, lessons, multinomial, effects, responses, paths) for case in topic.CASES
+]
