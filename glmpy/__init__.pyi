@@ -117,6 +117,8 @@ from .models.glm import glm
 from .models.glm_nb import glm_nb
 from .models.linear_checks import boxcox, bptest, dwtest
 from .models.lm import lm
+from .models.mixed.lmer import glmer, lmer
+from .models.mixed.model import VarCorr, fixef, isSingular, ranef
 from .models.model import Model
 from .models.multinomial import multinom
 from .models.ordinal import polr
@@ -152,6 +154,7 @@ __all__ = [
     "Model",
     "SeparationWarning",
     "TukeyHSD",
+    "VarCorr",
     "add1",
     "addmargins",
     "anova",
@@ -208,11 +211,13 @@ __all__ = [
     "extractAIC",
     "fisher_test",
     "fitted",
+    "fixef",
     "gaussian",
     "gd",
     "glance",
     "glm",
     "glm_nb",
+    "glmer",
     "glmnet",
     "halfnorm",
     "hat_matrix",
@@ -220,8 +225,10 @@ __all__ = [
     "hurdle",
     "interaction_plot",
     "inverse_gaussian",
+    "isSingular",
     "linearHypothesis",
     "lm",
+    "lmer",
     "logLik",
     "lrtest",
     "model_frame",
@@ -272,6 +279,7 @@ __all__ = [
     "quasibinomial",
     "quasipoisson",
     "qunif",
+    "ranef",
     "rbeta",
     "rbinom",
     "rchisq",

@@ -9,10 +9,10 @@ from scipy import special
 from glmpy.arrays import Floats
 
 
-def two_sided_p(statistic: ArrayLike, df: float) -> Floats:
+def two_sided_p(statistic: ArrayLike, df: float | Floats) -> Floats:
     """Of Student's t, or of the normal if ``df`` is infinite."""
     below = -np.abs(statistic)
-    return 2 * (special.ndtr(below) if math.isinf(df) else special.stdtr(df, below))
+    return 2 * (special.ndtr(below) if isinstance(df, float) and math.isinf(df) else special.stdtr(df, below))
 
 
 def critical_value(level: float, df: float = math.inf) -> float:

@@ -167,6 +167,7 @@ class DaskSample(Sample):
         encoding = self.encoding
         outline = encoding.whole_block(encoding.frame_of(Table(make_meta(self._table)))).packed()
         values_in_row = len(outline.design.values) + len(outline.design.coded) + len(np.atleast_2d(outline.y))
+        values_in_row += sum(1 + len(group.values) for group in outline.groups)
         size = 8 * (values_in_row + OTHER_VECTORS) * (encoding.counts.weighted + encoding.counts.weightless)
         return DaskRows.of(lazily(partial(_encode, encoding), partitions(self.lazy)), size)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from glmpy.arrays import Floats
 from glmpy.design.frame import ModelFrame, Specification, evaluate_frame, evaluate_variables
+from glmpy.design.groups import LEARNT, GroupEffects, RandomDesign
 from glmpy.design.response import Response, ResponseRule, first_wrong
 from glmpy.design.schema import Layout, Schema
 from glmpy.design.variables import Survey, Variable
@@ -48,6 +49,9 @@ class Encoding:
     owners: frozenset[str]  # the names of other tables, as in d$x
     units: dict[str, str]  # of the times that enter the model as numbers
     counts: RowCounts
+    random: RandomDesign | None = None
+    effects: GroupEffects | None = None  # a mixed model's estimates, in the rows that are fitted or scored
+    new_effects: GroupEffects | None = None  # the same in new rows; without them, verbs see the fixed effects
 
     def with_layout(self, layout: Layout) -> "Encoding":
         """The encoding of other columns of the same variables."""
@@ -70,8 +74,10 @@ class Encoding:
         """The model frame of rows that hold the response too."""
         return evaluate_frame(self.spec, self.evaluator(table))
 
-    def _offset(self, frame: ModelFrame) -> Floats | None:
+    def _offset(self, frame: ModelFrame, effects: GroupEffects | None) -> Floats | None:
         offsets = [frame.vector(node, "offset") for node in self.spec.offsets]
+        if effects is not None:
+            offsets.append(effects.offset(frame))
         if not (offsets and self.spec.terms.parts):
             return sum(offsets[1:], offsets[0]) if offsets else None
         of_parts = [part.offsets for part in self.spec.terms.parts]
@@ -88,7 +94,8 @@ class Encoding:
                 raise GlmpyError(f"weights cannot be negative, but one is {negative}. Correct it.")
         with np.errstate(all="ignore"):
             y, w, trials = self.rule.encode(Response(self.response, frame, weights))
-            return Block(self.schema.matrix(frame), y, w, self._offset(frame), trials)
+            groups = self.random.rows(frame) if self.random and not self.effects else ()
+            return Block(self.schema.matrix(frame), y, w, self._offset(frame, self.effects), trials, groups=groups)
 
     def blocks(self, frame: ModelFrame) -> list[Block]:
         """The rows in use of a model frame."""
@@ -99,7 +106,8 @@ class Encoding:
     @property
     def predictors(self) -> dict[str, Node]:
         """The variables that a prediction needs, by label."""
-        nodes = {label: self.spec.terms.variables[label] for label in self.schema.variables}
+        labels = [*self.schema.variables, *(self.new_effects.variables if self.new_effects else ())]
+        nodes = {label: self.spec.terms.variables[label] for label in labels}
         return nodes | {node.text: node for node in self.spec.offsets}
 
     def new_frame(self, rows: Table | Scope) -> ModelFrame:
@@ -111,7 +119,9 @@ class Encoding:
     def new_blocks(self, frame: ModelFrame, weights: Floats | None = None) -> list[Block]:
         """The complete rows of such a frame."""
         with np.errstate(all="ignore"):
-            whole = Block(self.schema.matrix(frame), np.empty(frame.size), weights, self._offset(frame))
+            whole = Block(
+                self.schema.matrix(frame), np.empty(frame.size), weights, self._offset(frame, self.new_effects)
+            )
         return split(whole, frame.rows)
 
 
@@ -177,7 +187,7 @@ def learn_encoding(
     if terms.response is None:
         raise GlmpyError('The formula needs a response to the left of ~, as in "y ~ x".')
     frame = evaluate_frame(spec, evaluator)
-    labels = list(dict.fromkeys(label for term in terms.terms for label in term))
+    labels = terms.in_columns
     surveyed = [terms.response.text, *labels]
     counts, surveys = memory.learn(_CENSUS, lambda: _Census.of(spec, frame, surveyed), _Census.merge)
     if not counts.weighted:
@@ -189,8 +199,9 @@ def learn_encoding(
         for label in labels
     }
     check_factors(variables, spec.contrasts)
-    schema = Schema.of(terms, variables, counts.weighted)
-    known = {key: value for key, value in memory.known.items() if key != _CENSUS}
+    schema = Schema.of(terms, {label: variables[label] for label in terms.in_terms}, counts.weighted)
+    random = RandomDesign.of(terms.random, variables, frame, memory, counts.weighted) if terms.random else None
+    known = {key: value for key, value in memory.known.items() if key != _CENSUS and key[0] != LEARNT}
     units = _units_in_use(evaluator.units, terms.variables, [response, *variables.values()])
     constants = _constants(scope, frame, memory)
-    return Encoding(spec, schema, response, rule, known, constants, scope.owners, units, counts), frame
+    return Encoding(spec, schema, response, rule, known, constants, scope.owners, units, counts, random), frame

@@ -52,7 +52,8 @@ class Specification:
     def pruned(self) -> "Specification":
         """Without the variables that only drop rows, such as ``id`` in ``y ~ . - id``."""
         terms = self.terms
-        used = {terms.response and terms.response.text, *(label for term in terms.terms for label in term)}
+        used = {terms.response and terms.response.text, *terms.in_columns}
+        used |= {label for term in terms.random for label in term.grouping}
         variables = {label: node for label, node in terms.variables.items() if label in used}
         return replace(self, terms=replace(terms, variables=variables), also_needed=())
 

@@ -55,7 +55,7 @@ def plain_design(
     spec = RowArguments(contrasts=contrasts).specification(terms, scope)
     frame = evaluate_frame(spec, Evaluator(scope, Memory()))
     variables = {}
-    for label in dict.fromkeys(label for term in terms.terms for label in term):
+    for label in terms.in_terms:
         found = Survey.of(frame.values[label], frame.rows)
         if found.template is not None:
             found = found._replace(present=found.template.levels)

@@ -55,7 +55,7 @@ def _label(name: object) -> str:
 
 def contrasts_in(contrasts: Mapping[str, Any], terms: Terms) -> dict[str, Any]:
     """The contrasts of the factors that are among some terms."""
-    used = {label for term in terms.terms for label in term}
+    used = set(terms.in_columns)
     return {name: contrast for name, contrast in contrasts.items() if _label(name) in used}
 
 

@@ -34,33 +34,40 @@ class Family(NamedTuple):
     method: str
     size: int
     rank: int
-    df: float
+    df: float | Floats  # one for all contrasts, or one for each
 
     @property
     def _means(self) -> int:
         """How many means have that many pairs."""
         return math.ceil((1 + math.sqrt(1 + 8 * self.size)) / 2)
 
+    def _jointly(self, sizes: Floats, df: float) -> Floats:
+        if self.method == "tukey":
+            return studentised_p(RANGE, math.sqrt(2) * sizes, self._means, df)
+        if self.method == "dunnett":
+            return studentised_p(SEVERAL_TO_ONE, sizes, self.size, df)
+        if math.isinf(df):
+            return special.chdtrc(self.rank, sizes**2)
+        return special.fdtrc(self.rank, df, sizes**2 / self.rank)
+
     def p_values(self, statistics: Floats) -> Floats:
         """Two-sided, and adjusted."""
         sizes, p = np.abs(statistics), two_sided_p(statistics, self.df)
         if self.size <= 1:
             return p
-        if self.method == "tukey":
-            return studentised_p(RANGE, math.sqrt(2) * sizes, self._means, self.df)
-        if self.method == "dunnett":
-            return studentised_p(SEVERAL_TO_ONE, sizes, self.size, self.df)
-        if self.method == "scheffe":
-            if math.isinf(self.df):
-                return special.chdtrc(self.rank, sizes**2)
-            return special.fdtrc(self.rank, self.df, sizes**2 / self.rank)
+        if self.method in ("tukey", "dunnett", "scheffe"):
+            if isinstance(self.df, np.ndarray):
+                return np.concatenate([self._jointly(size[None], df) for size, df in zip(sizes, self.df)])
+            return self._jointly(sizes, self.df)
         if self.method == "sidak":
             return -special.expm1(self.size * special.log1p(-p))
         adjusted: Floats = p_adjust(p, self.method)  # type: ignore[arg-type]
         return adjusted
 
-    def reach(self, level: float) -> float:
+    def reach(self, level: float) -> float | Floats:
         """How many standard errors the intervals reach to each side, to hold together."""
+        if isinstance(self.df, np.ndarray):
+            return np.array([math.nan if math.isnan(df) else self._replace(df=df).reach(level) for df in self.df])
         if self.size <= 1 or self.method == "none":
             return critical_value(level, self.df)
         if self.method == "tukey":

@@ -12,13 +12,14 @@ from glmpy.effects.adjustments import Family
 from glmpy.effects.quantities import Quantities
 from glmpy.effects.transforms import Transform
 from glmpy.fit.estimates import Estimates
+from glmpy.fit.records import DfOfContrasts
 from glmpy.formula.labels import label
 from glmpy.inference.intervals import HasIntervals
 from glmpy.plots.canvas import AxesLike, Drawable
 from glmpy.plots.coefficients import plot_intervals
 from glmpy.printing.frames import MOST_PRINTED, RFrame
 from glmpy.printing.layout import columns_of, matrix, padded, with_notes
-from glmpy.printing.numbers import format_number, format_numbers, signif
+from glmpy.printing.numbers import format_number, format_numbers, round_to, signif
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +37,7 @@ class Means:
     quantities: Quantities
     estimates: Estimates
     covariance: Floats
-    df: float
+    df: float | DfOfContrasts
     name: str  # of the estimates' column
     transform: Transform | None
     goes_back: bool  # whether the table is on the scale of the response
@@ -54,7 +55,7 @@ class Means:
             return [np.arange(len(self.labels))]
         return list(self.labels.groupby(self.by, sort=False).indices.values())
 
-    def families(self, errors: Floats) -> list[tuple[Positions, Family]]:
+    def families(self, errors: Floats, df: float | Floats) -> list[tuple[Positions, Family]]:
         """Each group's rows, and how they are adjusted."""
         found = []
         for rows in self.groups():
@@ -62,7 +63,9 @@ class Means:
             rank = (
                 np.linalg.matrix_rank(self.quantities.gradient[known]) if self.adjust == "scheffe" and len(known) else 0
             )
-            found.append((rows, Family(self.adjust, len(known), int(rank), self.df)))
+            found.append(
+                (rows, Family(self.adjust, len(known), int(rank), df[rows] if isinstance(df, np.ndarray) else df))
+            )
         return found
 
     def _remarks(self, families: list[Family]) -> list[str]:
@@ -71,6 +74,8 @@ class Means:
         lines, largest = list(self.remarks), max(families, key=lambda family: family.size)
         is_adjusted = self.adjust != "none" and len(self.labels) > len(families)
         sizes_vary = any(family.size != largest.size for family in families)
+        if callable(self.df):
+            lines.append("Degrees-of-freedom method: satterthwaite ")
         if scale and not self.goes_back:
             lines.append(f"Results are given on the {scale} (not the response) scale. ")
         if self.has_intervals:
@@ -85,7 +90,8 @@ class Means:
     def table(self) -> "MeansTable":
         """As users get it."""
         values, errors = self.quantities.estimated(self.estimates, self.covariance)
-        families = self.families(errors)
+        df = np.where(np.isnan(errors), np.nan, self.df(self.quantities.gradient)) if callable(self.df) else self.df
+        families = self.families(errors, df)
         reach, p = np.zeros(len(values)), np.zeros(len(values))
         back = self.transform if self.goes_back else None
         with np.errstate(all="ignore"):
@@ -100,8 +106,8 @@ class Means:
                     errors * back.slope(values),
                     np.sort(back.inverse(limits), axis=0),
                 )
-        is_normal = math.isinf(self.df)
-        columns = {self.name: values, "SE": errors, "df": np.where(np.isnan(values), np.nan, self.df)}
+        is_normal = np.isinf(df).all()
+        columns = {self.name: values, "SE": errors, "df": np.where(np.isnan(values), np.nan, df)}
         if self.has_intervals:
             columns |= dict(zip(("asymp.LCL", "asymp.UCL") if is_normal else ("lower.CL", "upper.CL"), limits))
         if self.has_tests and back is not None:
@@ -125,6 +131,8 @@ def _cells(header: str, column: pd.Series, digits: int) -> list[str]:
     values = column.tolist()
     if header == "SE":
         return format_numbers([signif(value, LEAST_DIGITS) for value in values], LEAST_DIGITS)
+    if header == "df":
+        values = round_to(values, 2)
     if header == "p.value":
         return ["NA" if math.isnan(p) else "<0.0001" if p < LEAST_P else f"{p:.4f}" for p in values]
     if header in ("t.ratio", "z.ratio"):

@@ -16,7 +16,7 @@ from glmpy.fit.needs import CLASSICAL, Need
 from glmpy.formula.callers import caller_variables
 from glmpy.formula.terms import revise
 from glmpy.inference.analysis import falls, models_table
-from glmpy.inference.comparable import check_same_response
+from glmpy.inference.comparable import check_same_likelihood, check_same_response
 from glmpy.inference.covariance import Covariance, covariance_of
 from glmpy.inference.prediction import TermChoice, chosen_terms
 from glmpy.printing.tables import AnovaTable
@@ -64,6 +64,7 @@ def lrtest(fit: AnyFitted, *others: OtherModel) -> AnovaTable:
     9.117
     """
     models = _models("lrtest", fit, others)
+    check_same_likelihood(list(map(unwrap, models)))
     counts, likelihoods = np.array([[own.parameter_count, own.log_likelihood] for own in map(unwrap, models)]).T
     if np.isnan(likelihoods).any():
         raise GlmpyError('lrtest needs a likelihood, which a quasi family lacks. Use anova(test="F") or waldtest.')
@@ -122,6 +123,6 @@ def waldtest(
         raise GlmpyError("With more than two models, vcov must be a function or a name, since a matrix belongs to one.")
     left = np.array([model.df_residual for model in models], dtype=float)
     statistics = np.array([math.nan, *(_wald(first, second, vcov) for first, second in pairwise(models))])
-    usual_test = "Chisq" if unwrap(fit).refusal(Need.ONE_PREDICTOR) else "F"
+    usual_test = "Chisq" if any(map(unwrap(fit).refusal, (Need.ONE_PREDICTOR, Need.INDEPENDENT_ROWS))) else "F"
     tests = wald_columns(statistics, np.abs(falls(left)), test or usual_test, np.minimum(left, np.roll(left, 1)))
     return models_table("Wald test", list(map(unwrap, models)), {"Res.Df": left, "Df": falls(left)} | tests)

@@ -1,6 +1,6 @@
 """Blocks of rows, and passes over them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -15,6 +15,13 @@ BLOCK_VALUES = 3 * 2**18  # dense values in a block: with its temporaries, it st
 ROWS_PER_COLUMN = 8  # at the least, so that a wide block's cross-product costs more than merging it
 
 
+class GroupRows(NamedTuple):
+    """One grouping factor of a mixed model: each row's group, and the columns whose effects vary by it."""
+
+    codes: Positions
+    values: Floats
+
+
 class Block(NamedTuple):
     """Some rows of a model. Rows run along the last axis. A field that is None has its neutral value in every row."""
 
@@ -24,6 +31,7 @@ class Block(NamedTuple):
     offset: Floats | None = None
     trials: Floats | None = None  # binomial totals, where they are not the weights
     loss_constant: Floats | None = None  # the part of each row's loss that is free of the coefficients
+    groups: tuple[GroupRows, ...] = ()
 
     @property
     def size(self) -> int:
@@ -39,7 +47,8 @@ class Block(NamedTuple):
         """Some rows."""
         vectors = (self.w, self.offset, self.trials, self.loss_constant)
         w, offset, trials, loss_constant = (None if vector is None else vector[..., rows] for vector in vectors)
-        return Block(self.X.take(rows), self.y[..., rows], w, offset, trials, loss_constant)
+        groups = tuple(GroupRows(codes[rows], values[:, rows]) for codes, values in self.groups)
+        return Block(self.X.take(rows), self.y[..., rows], w, offset, trials, loss_constant, groups)
 
     def with_matrix(self, X: DesignMatrix) -> "Block":
         """The same rows with another design matrix."""
@@ -84,7 +93,8 @@ def merge(first: Any, second: Any) -> Any:
     if isinstance(first, Largest):
         return Largest(np.maximum(first.value, second.value))
     if isinstance(first, tuple):
-        return tuple(map(merge, first, second))
+        merged = map(merge, first, second)
+        return first._make(merged) if hasattr(first, "_make") else tuple(merged)
     return None if first is None else first + second
 
 
@@ -142,7 +152,10 @@ def split(whole: Block, rows: Positions | None) -> list[Block]:
 
 def without_design(rows: LocalRows) -> Block:
     """All the rows as one block, which has no columns."""
-    fields = zip(*(block[1:] for block in rows.blocks))
-    y, *others = (None if own[0] is None else np.concatenate(own, axis=-1) for own in fields)
-    assert y is not None
-    return Block(DesignMatrix([], y.shape[-1], 0), y, *others)
+
+    def joined(parts: Sequence[Any]) -> Any:
+        return None if parts[0] is None else np.concatenate(parts, axis=-1)
+
+    y, *others = map(joined, zip(*(block[1:-1] for block in rows.blocks)))
+    groups = (GroupRows(*map(joined, zip(*own))) for own in zip(*(block.groups for block in rows.blocks)))
+    return Block(DesignMatrix([], y.shape[-1], 0), y, *others)._replace(groups=tuple(groups))

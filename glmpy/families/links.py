@@ -268,3 +268,12 @@ def power(exponent: float = 1) -> Link:
     if exponent <= 0:
         return LINKS["log"]
     return LINKS["identity"] if exponent == 1 else Power(f"mu^{round(exponent, 3):g}", exponent)
+
+
+def softmax(log_odds: Floats) -> tuple[Floats, Floats]:
+    """Each class's probability, and the logarithm of the total of the odds."""
+    largest = log_odds.max(axis=0)
+    odds = np.exp(log_odds - largest)
+    total = odds.sum(axis=0)
+    odds /= total
+    return odds, largest + np.log(total)

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -25,11 +25,20 @@ from glmpy.families.laws import ResponseLaw
 from glmpy.fit.call import Call, Settings
 from glmpy.fit.estimates import Estimates, wald_statistic
 from glmpy.fit.needs import OFFERED, Need
-from glmpy.fit.records import Columns, PanelStyle, Refit, RowDeviance, Statistics, Submodels, SummaryParts
+from glmpy.fit.records import (
+    Columns,
+    DfOfContrasts,
+    PanelStyle,
+    Refit,
+    RowDeviance,
+    Statistics,
+    Submodels,
+    SummaryParts,
+)
 from glmpy.fit.scales import ClassScale, Scale
 from glmpy.formula.syntax import parse
 from glmpy.formula.tables import Table
-from glmpy.formula.terms import has_dot
+from glmpy.formula.terms import PLAIN, Grammar, has_dot
 from glmpy.printing.frames import NamedVector
 from glmpy.printing.tables import AnovaTable
 from glmpy.progress import progress
@@ -60,7 +69,7 @@ class Analysis(Protocol):
 class Estimator(Settings, ABC):
     """A model's settings, and how it is fitted."""
 
-    formula_parts: ClassVar[int] = 1  # right-hand sides, between which stands a |
+    grammar: ClassVar[Grammar] = PLAIN
 
     @property
     @abstractmethod
@@ -267,6 +276,11 @@ class Fit(ABC):
         return self.free_values - self.schema.intercept * self.estimates.parameters.predictors
 
     @property
+    def likelihood_kind(self) -> Hashable:
+        """None for a true likelihood. Any other kind can be compared only with its like."""
+        return None
+
+    @property
     def fixes_dispersion(self) -> bool:
         """Whether the distribution itself has no dispersion to estimate."""
         return True
@@ -277,7 +291,7 @@ class Fit(ABC):
         return math.inf
 
     @property
-    def means_df(self) -> float:
+    def means_df(self) -> float | DfOfContrasts:
         """The degrees of freedom of marginal means."""
         return math.inf
 
@@ -336,6 +350,10 @@ class Fit(ABC):
         """`glance`'s columns."""
         return {"null_deviance": self.null_deviance, "df_null": self.df_null} | self.likelihood_statistics()
 
+    def further_estimates(self) -> dict[str, float | int]:
+        """What a table of several fits shows beside the coefficients, by its title."""
+        return {}
+
     def likelihood_statistics(self) -> dict[str, float]:
         """Those of its columns that every model has."""
         return {
@@ -374,8 +392,8 @@ class Fit(ABC):
         """Both confidence limits of some parameters."""
         return self.estimates.wald_limits(self.estimates.errors(), level, self.estimates.df)[chosen]
 
-    def response_law(self) -> ResponseLaw:
-        """The distribution of the responses of the rows of positive weight. See `Need.RESPONSE_LAW`."""
+    def response_law(self, count: int) -> ResponseLaw:
+        """The distribution of some sets of responses for the rows of positive weight. See `Need.RESPONSE_LAW`."""
         raise NotImplementedError
 
     def count_probabilities(self, counts: Sequence[int]) -> Scale:
@@ -464,6 +482,11 @@ class Fit(ABC):
     def summary_notes(self) -> list[str]:
         """The same after a summary."""
         return self.notes()
+
+    def __copy__(self) -> Self:
+        copied = object.__new__(type(self))
+        vars(copied).update(vars(self))  # not as for a pickle, which leaves the table behind
+        return copied
 
     def __getstate__(self) -> dict[str, object]:
         if not isinstance(self.sample, LocalSample):

@@ -46,7 +46,7 @@ def _fit_and_warn(call: Call[Any], sample: Sample, table: Table | None) -> Fit:
 
 def fit_call(call: Call[Any], scope: Scope) -> Fit:
     """Fit a call to the variables of a scope."""
-    spec = call.rows.specification(terms_of(call.formula, scope.table, call.estimator.formula_parts), scope)
+    spec = call.rows.specification(terms_of(call.formula, scope.table, call.estimator.grammar), scope)
     sample = sample_of(spec, call.estimator.response_rule, scope)
     rows = call.rows.without_dask_columns()
     return _fit_and_warn(call if rows is call.rows else replace(call, rows=rows), sample, scope.table)

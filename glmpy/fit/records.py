@@ -46,5 +46,6 @@ class PanelStyle(NamedTuple):
 
 
 RowDeviance: TypeAlias = Callable[[Floats, Floats], Floats]
+DfOfContrasts: TypeAlias = Callable[[Floats], Floats]  # degrees of freedom for each row of weights on the estimates
 Columns: TypeAlias = dict[str, Floats]
 Statistics: TypeAlias = Callable[[], Sequence[float]]  # computed only if the test that was chosen needs them

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 from glmpy.errors import GlmpyError, describe
 from glmpy.formula.syntax import name_node
 from glmpy.formula.tables import Table
-from glmpy.formula.terms import Terms, expand, has_dot, sides
+from glmpy.formula.terms import PLAIN, Grammar, Terms, expand, has_dot, sides
 
 if TYPE_CHECKING:
     import formulaic
@@ -63,18 +63,20 @@ def as_formula(value: object, what: str = "formula") -> str:
     return value if isinstance(value, str) else _from_formulaic(value)
 
 
-def terms_of(formula: str, table: Table | None, parts: int = 1) -> Terms:
+def terms_of(formula: str, table: Table | None, grammar: Grammar = PLAIN) -> Terms:
     """Expand a formula, in which ``.`` stands for the table's columns that the response does not use."""
     left, right = sides(formula)
     if table is None or not has_dot(formula):
-        return expand(formula, None, parts)
+        return expand(formula, None, grammar)
     in_response = list(left.names()) if left else []
     for node in left.walk() if left else ():
         if node.kind == "index" and node.args[-1].kind == "string":  # as in d$y
             in_response.append(node.args[-1].name)
     taken = {*map(table.find, in_response), "(weights)", "(offset)", "(subset)"}
     as_spelt = {table.find(name): name for name in right.names()}  # so that "- my.var" removes `my var`
-    return expand(formula, tuple(as_spelt.get(column, column) for column in table.names if column not in taken), parts)
+    return expand(
+        formula, tuple(as_spelt.get(column, column) for column in table.names if column not in taken), grammar
+    )
 
 
 if TYPE_CHECKING:

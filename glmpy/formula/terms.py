@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache, reduce
 from itertools import chain
 from operator import or_
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from glmpy.errors import GlmpyError, describe
 from glmpy.formula.syntax import Node, name_node, parse, substitute
@@ -15,6 +15,24 @@ MAX_PRODUCTS = 2_000_000  # pairs of terms multiplied in one expansion, which ta
 _OPERATORS = {"+", "-", "*", "/", ":", "^", "%in%"}
 
 Term: TypeAlias = tuple[str, ...]  # the labels of the variables that are multiplied
+
+
+class Grammar(NamedTuple):
+    """What a bar may mean in a model's formula."""
+
+    parts: int = 1  # right-hand sides, between which stands a |
+    has_random: bool = False  # terms such as (1 | g)
+
+
+PLAIN = Grammar()
+
+
+class RandomTerm(NamedTuple):
+    """Effects that vary by the groups which some variables make together."""
+
+    effects: "Terms"
+    grouping: Term
+    text: str  # such as 1 | g
 
 
 @dataclass(frozen=True)
@@ -27,6 +45,23 @@ class Terms:
     intercept: bool
     offsets: tuple[Node, ...]
     parts: tuple["Terms", ...] = ()  # as they were written between bars; the other fields are then their union
+    bars: tuple[Node, ...] = ()  # a mixed model's terms as they were written, without their brackets
+    random: tuple[RandomTerm, ...] = ()  # the same, with nesting written out
+
+    @property
+    def grammar(self) -> Grammar:
+        """The one under which they were expanded."""
+        return Grammar(len(self.parts) or 1, bool(self.random))
+
+    @property
+    def in_terms(self) -> list[str]:
+        """The labels of the variables that the fixed terms multiply."""
+        return list(dict.fromkeys(label for term in self.terms for label in term))
+
+    @property
+    def in_columns(self) -> list[str]:
+        """The same with those of the random effects."""
+        return list(dict.fromkeys([*self.in_terms, *(label for own in self.random for label in own.effects.in_terms)]))
 
     @property
     def labels(self) -> list[str]:
@@ -60,7 +95,7 @@ class Terms:
             return f"({label})" if nodes[label].kind in ("chain", "prefix") else label
 
         parts = [":".join(map(spell, term)) for term in (self.terms if terms is None else terms)]
-        parts += [offset.text for offset in self.offsets]
+        parts += [f"({bar.text})" for bar in self.bars] + [offset.text for offset in self.offsets]
         right = " + ".join(parts) or "1"
         if not self.intercept:
             right += " - 1"
@@ -98,8 +133,8 @@ def _unique(terms: Iterable[int]) -> list[int]:
 class _Expansion:
     """Expands one formula. Here a term is a set of variables, held as the bits of an integer."""
 
-    def __init__(self, dot: Node | Sequence[str] | None) -> None:
-        self.dot = dot
+    def __init__(self, dot: Node | Sequence[str] | None, has_random: bool = False) -> None:
+        self.dot, self.has_random = dot, has_random
         self.intercept = True
         self.products = 0
         self.nodes: list[Node] = []
@@ -134,6 +169,8 @@ class _Expansion:
             return inner if is_plus else []
         if node.kind == "chain" and _OPERATORS.issuperset(node.operators):
             return self.expand_sum(node, adding) if node.operators[0] in "+-" else self.expand_product(node, adding)
+        if self.has_random and is_bar(node):
+            return [self.variable(bar) for bar in uncorrelated(node)]
         _check_variable(node)
         return [self.variable(node)]
 
@@ -195,24 +232,60 @@ class _Expansion:
         offsets = tuple(node for node in self.nodes if node.calls("offset"))
         offset_bits = sum(self.bits[node.text] for node in offsets)
         kept = [term for term in terms if term != response_term and not term & offset_bits]
-        by_degree = sorted(kept, key=int.bit_count)
-        variables = {node.text: node for node in self.nodes if not node.calls("offset")}
-        return Terms(response, variables, tuple(map(self.labels, by_degree)), self.intercept, offsets)
+        bars = {self.bits[node.text]: node for node in self.nodes[bool(response) :] if is_bar(node)}
+        if any(term & bit and term != bit for term in kept for bit in bars):
+            raise GlmpyError("A random term cannot be in an interaction. Put the variable inside it, as in (x | g).")
+        by_degree = sorted((term for term in kept if term not in bars), key=int.bit_count)
+        variables = {node.text: node for node in self.nodes if not (node.calls("offset") or node in bars.values())}
+        written = tuple(bars[term] for term in kept if term in bars)
+        random = tuple(term for bar in written for term in _random_terms(bar, variables))
+        fixed = tuple(map(self.labels, by_degree))
+        return Terms(response, variables, fixed, self.intercept, offsets, bars=written, random=random)
+
+
+def is_bar(node: Node) -> bool:
+    """Whether an expression is of the form ``x | g`` or ``x || g``."""
+    return node.operators[:1] in (("|",), ("||",))
+
+
+def uncorrelated(bar: Node) -> list[Node]:
+    """``x || g`` as ``1 | g`` and ``0 + x | g``. A single bar stays as it is."""
+    if len(bar.operators) > 1:
+        raise GlmpyError(f"({bar.text}) has more than one bar. Write a term for each grouping factor.")
+    if bar.operators == ("|",):
+        return [bar]
+    effects = _Expansion(None).finish(None, bar.args[0])
+    lefts = ["1"] * effects.intercept + [f"0 + {label}" for label in effects.labels]
+    return [parse(f"{left} | {bar.args[1].text}") for left in lefts]
+
+
+def _random_terms(bar: Node, variables: dict[str, Node]) -> list[RandomTerm]:
+    """One for each level of nesting, from the innermost out as lme4 names them. Their variables join the others."""
+    left, right = bar.args
+    effects, groups = (_Expansion(None).finish(None, side) for side in (left, right))
+    is_nested = any("/" in node.operators for node in right.walk() if node.kind == "chain")
+    if effects.offsets or groups.offsets or not groups.terms or (len(groups.terms) > 1 and not is_nested):
+        raise GlmpyError(f"({bar.text}) needs effects before its bar, and after it a factor such as g, a:b or a/b.")
+    variables |= effects.variables | groups.variables
+    groupings = [term[::-1] for term in reversed(groups.terms)] if is_nested else groups.terms
+    return [RandomTerm(effects, grouping, f"{left.text} | {':'.join(grouping)}") for grouping in groupings]
 
 
 def _check_variable(node: Node) -> None:
-    if node.operators[:1] == ("|",):
-        raise GlmpyError(f"'{node.text}' is a random effect, which glmpy does not fit. For 'or', use I().")
+    if is_bar(node):
+        raise GlmpyError(f"'{node.text}' is a random effect: fit the model with lmer or glmer. For 'or', use I().")
     if node.kind in ("number", "string", "logical", "null"):
         raise GlmpyError(
             f"{node.text} cannot be a term. Put arithmetic inside I(), and an odd column name in `backticks`."
         )
 
 
-def _in_parts(response: Node | None, right: Node, dots: Sequence[Node | Sequence[str] | None]) -> Terms:
+def _in_parts(
+    response: Node | None, right: Node, dots: Sequence[Node | Sequence[str] | None], has_random: bool
+) -> Terms:
     """Expand a part for each meaning of ``.``. Without bars, every part is the whole right-hand side."""
     if len(dots) == 1:
-        return _Expansion(dots[0]).finish(response, right)
+        return _Expansion(dots[0], has_random).finish(response, right)
     written = right.args if set(right.operators) == {"|"} else [right] * len(dots)
     if len(written) != len(dots):
         raise GlmpyError(f"'{right.text}' has {len(written)} parts between bars, and the model takes {len(dots)}.")
@@ -225,9 +298,9 @@ def _in_parts(response: Node | None, right: Node, dots: Sequence[Node | Sequence
 
 
 @lru_cache(maxsize=512)
-def expand(formula: str, dot: tuple[str, ...] | None = None, parts: int = 1) -> Terms:
+def expand(formula: str, dot: tuple[str, ...] | None = None, grammar: Grammar = PLAIN) -> Terms:
     """Expand a formula, in which ``.`` stands for the columns ``dot``."""
-    return _in_parts(*sides(formula), [dot] * parts)
+    return _in_parts(*sides(formula), [dot] * grammar.parts, grammar.has_random)
 
 
 @lru_cache(maxsize=512)
@@ -247,7 +320,7 @@ def revise(old: Terms, change: str) -> Terms:
     response = old.response
     if left is not None and response is not None and left.text != ".":
         response = substitute(left, response)
-    return _in_parts(response, right, [sides(part.text())[1] for part in old.of_parts() or [old]])
+    return _in_parts(response, right, [sides(part.text())[1] for part in old.of_parts() or [old]], bool(old.random))
 
 
 def droppable(terms: Sequence[Term], keep: Iterable[Term] = ()) -> list[Term]:

@@ -12,7 +12,7 @@ from glmpy.arrays import Floats, Mask, Positions
 from glmpy.errors import GlmpyError, listing
 from glmpy.formula.labels import read_number
 
-MAX_LEVELS = 50_000
+MAX_LEVELS = 2_000_000
 DAY = 86_400.0
 SECONDS_IN = {"seconds": 1.0, "mins": 60.0, "hours": 3600.0, "days": DAY, "weeks": 7 * DAY}
 _SCAN_ROWS = 2**16  # read at a time in looking for levels; the first run usually shows them all

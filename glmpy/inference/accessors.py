@@ -11,7 +11,7 @@ from glmpy.errors import warn
 from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, Fitted, Shape, unwrap
 from glmpy.fit.needs import Need
-from glmpy.inference.comparable import check_same_rows
+from glmpy.inference.comparable import check_same_likelihood, check_same_rows
 from glmpy.inference.summary import Summary
 from glmpy.printing.numbers import format_number
 from glmpy.public import public
@@ -137,6 +137,7 @@ def _criteria(fits: list[Fit], title: str, penalty: Callable[[Fit], float]) -> f
     if len(fits) == 1:
         return values[0]
     check_same_rows(fits)
+    check_same_likelihood(fits)
     if len({fit.encoding.response.label for fit in fits}) > 1:
         warn(f"The fits have different responses, so their {title}s may not be comparable.")
     return pd.DataFrame({"df": [fit.parameter_count for fit in fits], title: values}, [fit.formula for fit in fits])

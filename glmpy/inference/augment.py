@@ -9,14 +9,13 @@ from glmpy.design.sample import LocalSample
 from glmpy.errors import GlmpyError
 from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
-from glmpy.fit.needs import Need
 from glmpy.formula.conversion import same
 from glmpy.formula.scope import Scope
 from glmpy.formula.tables import Table
 from glmpy.formula.values import size, take
 from glmpy.inference.covariance import Covariance
 from glmpy.inference.designs import model_frame
-from glmpy.inference.influence import INFLUENCE, Influence, on_blocks
+from glmpy.inference.influence import INFLUENCE, LEVERAGE, Influence, on_blocks
 from glmpy.inference.prediction import Interval, PredictionType, as_new_data, predict
 from glmpy.inference.residuals import ResidualType, residuals
 from glmpy.public import public
@@ -44,7 +43,7 @@ def _as_columns(result: pd.Series | pd.DataFrame, name: str) -> pd.DataFrame:
 
 def _influence(fit: Fit, sample: LocalSample, residual_type: str) -> dict[str, Floats]:
     """Those measures of influence that their own verbs would give for this fit."""
-    if fit.refusal(Need.ONE_PREDICTOR) or fit.refusal(Need.OPTIMUM):
+    if any(map(fit.refusal, LEVERAGE)):
         return {}
     if any(map(fit.refusal, INFLUENCE)):
         return {"_hat": sample.rows.collect(on_blocks(fit, lambda rows: rows.hat))}

@@ -16,7 +16,7 @@ from glmpy.engine.threads import serial_blas
 from glmpy.errors import GlmpyError
 from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
-from glmpy.fit.needs import CLASSICAL
+from glmpy.fit.needs import CLASSICAL, Need
 from glmpy.formula.conversion import group_codes
 from glmpy.inference.robust import LEVERAGE_POWERS, by_rows, sandwich, spare_rows
 from glmpy.inference.row_values import values_in_fitted_rows
@@ -136,7 +136,7 @@ def vcovCL(
     >>> np.sqrt(np.diag(vcovCL(fit, "~ cyl"))).round(2).tolist()
     [3.92, 0.96]
     """
-    inner = unwrap(fit, "vcovCL", *CLASSICAL)
+    inner = unwrap(fit, "vcovCL", Need.INDEPENDENT_ROWS, *CLASSICAL)
     sample, estimates = inner.local("vcovCL"), inner.estimates
     kind = "HC0" if type == "HC" else type or inner.default_cluster_type
     if cluster is None:

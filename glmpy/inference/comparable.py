@@ -56,3 +56,12 @@ def check_same_response(fits: Sequence[Fit]) -> None:
     if not all(_have_same_sums(first, other) for other in others):
         names = listing(dict.fromkeys(fit.encoding.response.label for fit in fits))
         raise GlmpyError(f"The fits differ in their rows, weights or response ({names}). Make those the same.")
+
+
+def check_same_likelihood(fits: Sequence[Fit]) -> None:
+    """Refuse criteria that are not on one scale."""
+    if len({fit.likelihood_kind for fit in fits}) > 1:
+        raise GlmpyError(
+            "A REML criterion can be compared only with that of a REML fit with the same fixed effects. "
+            "Fit them with REML=False, or use anova, which does that."
+        )

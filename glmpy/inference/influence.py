@@ -15,11 +15,12 @@ from glmpy.errors import GlmpyError
 from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, unwrap
-from glmpy.fit.needs import CLASSICAL, Need
+from glmpy.fit.needs import Need
 from glmpy.public import public
 
 MAX_HAT_ROWS = 20_000
-INFLUENCE = (Need.ONE_PREDICTOR, *CLASSICAL)
+LEVERAGE = (Need.ONE_PREDICTOR, Need.INDEPENDENT_ROWS, Need.OPTIMUM)
+INFLUENCE = (*LEVERAGE, Need.MAXIMUM_LIKELIHOOD)
 
 
 def leverage_rounding(estimates: Estimates) -> float:
@@ -142,7 +143,7 @@ def hatvalues(fit: AnyFitted) -> pd.Series:
     >>> hatvalues(lm("mpg ~ wt", dataset("mtcars"))).nlargest(1).round(3).to_dict()
     {'Lincoln Continental': 0.195}
     """
-    return _per_row(unwrap(fit, "hatvalues", Need.ONE_PREDICTOR, Need.OPTIMUM), lambda rows: rows.hat).fillna(0)
+    return _per_row(unwrap(fit, "hatvalues", *LEVERAGE), lambda rows: rows.hat).fillna(0)
 
 
 @public()
@@ -224,7 +225,7 @@ def hat_matrix(fit: AnyFitted) -> pd.DataFrame:
     >>> bool(np.allclose(hat_matrix(fit) @ fit.y, fit.fitted))
     True
     """
-    inner = unwrap(fit, "hat_matrix", Need.ONE_PREDICTOR, Need.OPTIMUM)
+    inner = unwrap(fit, "hat_matrix", *LEVERAGE)
     sample, root = inner.local("hat_matrix"), inner.estimates.root
     if sample.frame.count > MAX_HAT_ROWS:
         raise GlmpyError(f"A hat matrix of {sample.frame.count:,} rows is too large. For its diagonal, use hatvalues.")

@@ -55,6 +55,14 @@ def limits_table(limits: Floats, names: pd.Index | list[str], level: float) -> p
     return NamedMatrix(limits, names, [f"{50 * (1 + side * level):.{decimals}f} %" for side in (-1, 1)])
 
 
+def limits_of(fit: AnyFitted, chosen: Positions, level: float, vcov: Covariance | None) -> Floats:
+    """Both limits of some of a fit's estimates: its own, or Wald's under another covariance."""
+    inner = unwrap(fit, "confint", Need.OPTIMUM, Need.INTERVALS)
+    if vcov is None:
+        return inner.intervals(chosen, level)
+    return inner.estimates.wald_limits(errors_from(covariance_of(fit, vcov)), level, inner.robust_df)[chosen]
+
+
 @public()
 def confint(
     fit: AnyFitted | HasIntervals, parm: Coefficients | None = None, level: Level = 0.95, vcov: Covariance | None = None
@@ -85,14 +93,9 @@ def confint(
         if parm is not None or vcov is not None:
             raise GlmpyError("parm and vcov are for a fit. Pass vcov to emmeans.")
         return fit.confint(level)
-    inner = unwrap(fit, "confint", Need.OPTIMUM, Need.INTERVALS)
-    estimates, chosen = inner.estimates, choose_coefficients(inner.estimates.names, parm)
-    chosen = inner.coefficients if parm is None else chosen
-    if vcov is None:
-        limits = inner.intervals(chosen, level)
-    else:
-        limits = estimates.wald_limits(errors_from(covariance_of(fit, vcov)), level, inner.robust_df)[chosen]
-    return limits_table(limits, estimates.names[chosen], level)
+    names = unwrap(fit).estimates.names
+    chosen = unwrap(fit).coefficients if parm is None else choose_coefficients(names, parm)
+    return limits_table(limits_of(fit, chosen, level, vcov), names[chosen], level)
 
 
 @public()

@@ -9,7 +9,7 @@ import numpy as np
 from glmpy.arguments import Level, Whole
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.inference.covariance import Covariance, covariance_of, describe_covariance
-from glmpy.inference.intervals import confint
+from glmpy.inference.intervals import limits_of
 from glmpy.inference.several import (
     CoefficientKey,
     Fits,
@@ -51,7 +51,7 @@ def _cells(fit: AnyFitted, vcov: Covariance | None, style: _Style) -> dict[Coeff
     kept, tests = np.flatnonzero(~inner.estimates.aliased), summary_parts(fit, vcov=covariance).tests.to_numpy()
     estimates, below = tests[:, 0], tests[:, 1:2]
     if style.level is not None:
-        below = confint(fit, kept, style.level, vcov=covariance).to_numpy()
+        below = limits_of(fit, kept, style.level, covariance)
     if style.exponentiate:
         with np.errstate(over="ignore"):
             estimates = np.exp(estimates)
@@ -68,7 +68,13 @@ def _cells(fit: AnyFitted, vcov: Covariance | None, style: _Style) -> dict[Coeff
 
 def _statistics(fits: list[AnyFitted], digits: int) -> list[list[Cell]]:
     found = [unwrap(fit).statistics() for fit in fits]
-    rows = [[Cell("Observations"), *(Cell(f"{own['nobs']:.15g}") for own in found)]]
+    further = [unwrap(fit).further_estimates() for fit in fits]
+    rows = []
+    for title in dict.fromkeys(title for own in further for title in own):
+        numbers = [own.get(title, "") for own in further]
+        texts = [figure(own, digits) if isinstance(own, float) else str(own) for own in numbers]
+        rows.append([Cell(title), *(Cell(text, is_number=True) for text in texts)])
+    rows.append([Cell("Observations"), *(Cell(f"{own['nobs']:.15g}") for own in found)])
     for title, key in (("R-squared", "r_squared"), ("AIC", "AIC")):
         values = [own.get(key, math.nan) for own in found]
         if not all(map(math.isnan, values)):

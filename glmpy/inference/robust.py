@@ -113,7 +113,7 @@ def vcovHC(
     >>> np.sqrt(np.diag(vcovHC(fit, type="HC1"))).round(3).tolist()
     [2.195, 0.654]
     """
-    inner = unwrap(fit, "vcovHC", *CLASSICAL)
+    inner = unwrap(fit, "vcovHC", Need.INDEPENDENT_ROWS, *CLASSICAL)
     if type == "HC1" or inner.df_residual <= 0:
         covariance = inner.sample.size / spare_rows(inner) * by_rows(inner, "HC1")
     else:

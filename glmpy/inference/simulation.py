@@ -1,6 +1,6 @@
 """New responses drawn from a fit."""
 
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,25 @@ from glmpy.classical.random import Seed
 from glmpy.classical.stream import STREAM
 from glmpy.design.sample import labelled_rows
 from glmpy.errors import GlmpyError
+from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import Need
 from glmpy.public import public
 
 MAX_VALUES = 10**9
 
+Simulations: TypeAlias = Annotated[int, Whole(1, 10**6)]
+
+
+def drawn_responses(fit: Fit, count: int) -> tuple[np.ndarray, bool]:
+    """Some sets of responses by the rows of positive weight, and whether they are proportions."""
+    law = fit.response_law(count)
+    draws = draw(law.name, fit.sample.size * count, law.parameters).reshape(count, -1)
+    return (draws, False) if law.divisor is None else (draws / law.divisor, True)
+
 
 @public()
-def simulate(fit: AnyFitted, nsim: Annotated[int, Whole(1, 10**6)] = 1, seed: Seed | None = None) -> pd.DataFrame:
+def simulate(fit: AnyFitted, nsim: Simulations = 1, seed: Seed | None = None) -> pd.DataFrame:
     """Draw new responses for the fitted rows, with the estimates taken for the truth.
 
     Parameters
@@ -47,15 +57,14 @@ def simulate(fit: AnyFitted, nsim: Annotated[int, Whole(1, 10**6)] = 1, seed: Se
     sample = inner.local("simulate")
     if sample.frame.count * nsim > MAX_VALUES:
         raise GlmpyError(f"simulate draws up to {MAX_VALUES:,} values at once. Lower nsim.")
-    law, drawn = inner.response_law(), sample.with_weight()
     with STREAM.seeded(seed):
-        draws = draw(law.name, sample.size * nsim, law.parameters).reshape(nsim, -1)
-    if law.divisor is not None or sample.size < sample.frame.count:
+        draws, are_proportions = drawn_responses(inner, nsim)
+    if sample.size < sample.frame.count:
         draws, of_weighted = np.full((nsim, sample.frame.count), np.nan), draws
-        draws[:, drawn] = of_weighted if law.divisor is None else of_weighted / law.divisor
+        draws[:, sample.with_weight()] = of_weighted
     names = [f"sim_{i + 1}" for i in range(nsim)]
     table: pd.DataFrame = labelled_rows(sample.frame, draws, names, pad=inner.encoding.spec.na_action == "exclude")
-    if inner.encoding.response.is_labelled and law.divisor is None:
+    if inner.encoding.response.is_labelled and not are_proportions:
         codes = table.fillna(-1).astype(int)
         return codes.apply(pd.Categorical.from_codes, categories=inner.classes)
     return table

@@ -57,8 +57,11 @@ class Summary(Printed):
             notes.append("the standard errors and tests use the covariance that was given as vcov.")
         lines = self._inner.summary_lines(self._parts)
         if self._parts.correlation and self._inner.rank > 1:
-            lines += [""] * bool(lines[-1]) + ["Correlation of Coefficients:", *_triangle_lines(self.correlation), ""]
+            lines += self._correlation_lines(after_blank=not lines[-1])
         return for_console(with_notes(lines, notes))
+
+    def _correlation_lines(self, after_blank: bool) -> list[str]:
+        return [*[""] * (not after_blank), "Correlation of Coefficients:", *_triangle_lines(self.correlation), ""]
 
     @property
     def df(self) -> tuple[int, float, int]:

@@ -9,7 +9,7 @@ from glmpy.errors import GlmpyError
 from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
 from glmpy.fit.needs import Need
 from glmpy.inference.covariance import Covariance, covariance_of
-from glmpy.inference.intervals import HasIntervals, confint
+from glmpy.inference.intervals import HasIntervals, limits_of
 from glmpy.inference.summary import summary_parts
 from glmpy.printing.tables import AnovaTable, CoefficientTable
 from glmpy.public import public
@@ -58,8 +58,7 @@ def _of_fit(fit: AnyFitted, level: float | None, vcov: Covariance | None) -> pd.
     columns = dict(zip(("estimate", "std_error", "statistic", "p_value"), values.T))
     if level is not None:
         every_parameter = np.arange(len(estimates.names))  # by default, confint leaves out thresholds and theta
-        limits = confint(fit, every_parameter, level, vcov=covariance)
-        columns |= dict(zip(_LIMITS, limits.to_numpy().T))
+        columns |= dict(zip(_LIMITS, limits_of(fit, every_parameter, level, covariance).T))
     return pd.DataFrame(inner.term_labels() | columns)
 
 

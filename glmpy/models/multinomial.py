@@ -19,7 +19,7 @@ from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError, listing
 from glmpy.families.binomial import binomial
-from glmpy.families.links import LINKS
+from glmpy.families.links import LINKS, softmax
 from glmpy.fit.call import Call
 from glmpy.fit.contract import Analysis, Estimator, Fit, predictions
 from glmpy.fit.estimates import Estimates
@@ -30,9 +30,9 @@ from glmpy.fit.scales import ClassScale, Scale
 from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
 from glmpy.inference.analysis import LikelihoodRatioTables
-from glmpy.models.generalised.fit import SuccessScale
+from glmpy.models.generalised.means import SuccessScale
 from glmpy.models.likelihood_fit import LikelihoodFit
-from glmpy.models.likelihoods.softmax import SoftmaxLikelihood, softmax, with_baseline
+from glmpy.models.likelihoods.softmax import SoftmaxLikelihood, with_baseline
 from glmpy.models.model import Model
 from glmpy.printing.frames import NamedMatrix, number_matrix
 from glmpy.printing.layout import named_vector

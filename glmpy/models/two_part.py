@@ -31,6 +31,7 @@ from glmpy.fit.records import SummaryParts
 from glmpy.fit.scales import LogScale, PartScale, Scale
 from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
+from glmpy.formula.terms import Grammar
 from glmpy.inference.analysis import AnalysisOfDeviance
 from glmpy.models.likelihood_fit import LikelihoodFit
 from glmpy.models.likelihoods.zeros import (
@@ -235,7 +236,7 @@ class HurdleEstimator(Estimator):
     maxit: Count | None = None
 
     function = "hurdle"
-    formula_parts = 2
+    grammar = Grammar(parts=2)
 
     @property
     def response_rule(self) -> ResponseRule:

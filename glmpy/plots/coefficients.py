@@ -13,7 +13,7 @@ from glmpy.errors import GlmpyError
 from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.inference.covariance import Covariance
-from glmpy.inference.intervals import confint
+from glmpy.inference.intervals import limits_of
 from glmpy.inference.several import (
     CoefficientKey,
     Fits,
@@ -165,7 +165,7 @@ def _intervals(model: AnyFitted, keys: list[CoefficientKey], level: float, vcov:
     rows = [i for i, key in enumerate(keys) if key in place]
     chosen = np.array([place[keys[i]] for i in rows], dtype=int)
     finite = np.where(fit.estimates.runs_off == 0, fit.estimates.values, np.nan)
-    values[rows] = np.column_stack([finite[chosen], confint(model, chosen, level, vcov=vcov)])
+    values[rows] = np.column_stack([finite[chosen], limits_of(model, chosen, level, vcov)])
     return values
 
 

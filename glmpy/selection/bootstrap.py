@@ -182,7 +182,7 @@ def boot(
     """
     replicate: Replicate
     if isinstance(data, Fitted) and statistic is None and not arguments:
-        fit = unwrap(data, "boot", Need.ROWS_IN_MEMORY, Need.OPTIMUM)
+        fit = unwrap(data, "boot", Need.ROWS_IN_MEMORY, Need.INDEPENDENT_ROWS, Need.OPTIMUM)
         positions = _resamples(fit.local("boot").frame.count, R)
         t0, replicate = pd.Series(fit.estimates.reported, fit.estimates.names), partial(_coefficients, fit)
     elif statistic is not None and not isinstance(data, Fitted):

@@ -58,7 +58,7 @@ def _interval_lines(limits: dict[str, Floats], t0: float, conf: float) -> list[s
     return lines[1:]
 
 
-def _percentiles(t: Floats, shares: Floats) -> Floats:
+def percentiles(t: Floats, shares: Floats) -> Floats:
     """Order statistics, interpolated on the normal scale."""
     ranks = np.arange(1, len(t) + 1) / (len(t) + 1)
     if (shares <= ranks[0]).any() or (shares >= ranks[-1]).any():
@@ -95,7 +95,7 @@ def _limits(result: Bootstrap, column: int, kind: str, shares: Floats) -> tuple[
             raise GlmpyError('Every resample lies on one side of the estimate, so BCa fails. Use type="perc".')
         z = bias + ndtri(shares)
         shares = ndtr(bias + z / (1 - _acceleration(result, column) * z))
-    limits = _percentiles(t, shares)
+    limits = percentiles(t, shares)
     return 2 * t0 - limits[::-1] if kind == "basic" else limits, _remarks(kind, shares, len(t))
 
 

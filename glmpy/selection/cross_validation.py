@@ -238,7 +238,7 @@ def cv_glm(
     >>> cv_glm(cars, glm("mpg ~ wt", cars)).delta.round(2).tolist()
     [10.25, 10.22]
     """
-    inner = unwrap(on_table(data, fit, "cv_glm"), "cv_glm", Need.OPTIMUM)
+    inner = unwrap(on_table(data, fit, "cv_glm"), "cv_glm", Need.INDEPENDENT_ROWS, Need.OPTIMUM)
     sample = inner.local("cv_glm")
     folds, count = draw_folds(sample.frame.count, K or sample.frame.count)
     has_closed_form = cost is None and count == len(folds) and not _learns(inner)

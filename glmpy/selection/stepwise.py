@@ -45,8 +45,8 @@ def _criteria(table: Columns) -> Floats:
 
 
 def _changes_nothing(table: Columns) -> Mask:
-    """The rows of terms whose columns are all aliased."""
-    return (table["Df"] == 0) & (_criteria(table) == _criteria(table)[0])
+    """The rows of terms whose columns are all aliased. The first column counts parameters."""
+    return (next(iter(table.values())) == 0) & (_criteria(table) == _criteria(table)[0])
 
 
 @dataclass(frozen=True)
@@ -104,9 +104,8 @@ class _Search:
         """The direct fit after a move."""
         own = fit.schema.terms
         terms = [term for term in own.terms if term != move.term] if move.sign == "-" else [*own.terms, move.term]
-        parts = fit.call.estimator.formula_parts
-        in_order_of_degree = expand(own.text(terms, self.upper.variables), None, parts).text()
-        return fit_other_terms(fit, expand(in_order_of_degree, None, parts), self.variables)
+        in_order_of_degree = expand(own.text(terms, self.upper.variables), None, own.grammar).text()
+        return fit_other_terms(fit, expand(in_order_of_degree, None, own.grammar), self.variables)
 
 
 def _bounds(fit: Fit, scope: TermScope | Mapping[str, TermScope] | None) -> tuple[Terms, Terms]:

@@ -21,7 +21,7 @@ Rise: TypeAlias = Callable[[Floats, Positions], Floats]  # the root of the rise 
 Refit: TypeAlias = Callable[[Floats, Positions], tuple[Floats, Floats]]  # some profiles' coefficients and deviances
 
 
-def _crossings(rise: Rise, first: Floats, target: float) -> Floats:
+def crossings(rise: Rise, first: Floats, target: float) -> Floats:
     """The distances at which each profile reaches ``target``. It is nearly linear, so secants close in fast."""
     distance = first.copy()
     low, high = np.zeros(len(first)), np.full(len(first), np.inf)  # a bracket keeps the secants safe
@@ -85,7 +85,7 @@ class Profiles:
         with progress("Profiling", len(tasks)) as advance, np.errstate(all="ignore"):
             for start in range(0, len(tasks), size):
                 rows, held, sides = np.array(tasks[start : start + size]).T
-                distances = _crossings(self._rise(held, sides), first[held], target)
+                distances = crossings(self._rise(held, sides), first[held], target)
                 limits[rows, (sides + 1) // 2] = self.coef[held] + sides * distances
                 advance(len(rows))
         return limits

@@ -35,16 +35,17 @@ def as_factor(context: Context, x: Value, drop: bool = False, key: str = "levels
     text = as_text(x)
     if not text.text and not drop:
         return text
-    return with_sorted_levels(text, context.learn(key, lambda: _present(text), operator.or_))
+    return with_sorted_levels(text, context.learn(key, lambda: present_levels(text), operator.or_))
 
 
 def plain_factor(x: Value, drop: bool = False) -> Factor:
     """The same outside a formula, where nothing is learnt for new rows."""
     text = as_text(x)
-    return with_sorted_levels(text, _present(text)) if text.text or drop else text
+    return with_sorted_levels(text, present_levels(text)) if text.text or drop else text
 
 
-def _present(text: Factor) -> dict[str, Any]:
+def present_levels(text: Factor) -> dict[str, Any]:
+    """The levels that occur, each with the value that it spells."""
     return {level: (text.originals or {}).get(level, level) for level in text.present()}
 
 

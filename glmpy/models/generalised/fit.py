@@ -2,74 +2,39 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
 from glmpy.arrays import Floats, Positions
-from glmpy.design.sample import PerRow, Sample
+from glmpy.design.sample import Sample
 from glmpy.design.schema import Layout
 from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block
-from glmpy.errors import GlmpyError, GlmpyWarning
+from glmpy.errors import GlmpyError
 from glmpy.families.family import Family, Observations
 from glmpy.families.laws import ResponseLaw
 from glmpy.fit.contract import Analysis, Fit
 from glmpy.fit.estimates import Estimates, name_index
 from glmpy.fit.needs import Need
-from glmpy.fit.records import Refit, RowDeviance, Submodels, SummaryParts
-from glmpy.fit.scales import ClassScale, LogScale, Scale
+from glmpy.fit.records import Refit, Submodels, SummaryParts
+from glmpy.fit.scales import LogScale, Scale
 from glmpy.inference.analysis import AnalysisOfDeviance
 from glmpy.inference.influence import on_blocks
 from glmpy.models.generalised import text
+from glmpy.models.generalised.means import FamilyMeans
 from glmpy.models.generalised.methods import IRLS, Method, is_logistic
 from glmpy.models.generalised.refits import WideDesign, batch_of_refits, leave_one_out_errors, profile_starts
 from glmpy.solvers import measures
-from glmpy.solvers.problem import Point, Problem, Solution, means_at, weights_at
+from glmpy.solvers.problem import Point, Problem, Solution, means_at
 from glmpy.solvers.profile import Profiles
 from glmpy.solvers.refits import suits_batches
 from glmpy.solvers.score import score_statistic, score_statistic_between
 from glmpy.tails import critical_value
 
 CLOSED_FORM_CONDITION = 1e4  # above this, leverages have too few digits for leave-one-out's closed form
-
-_RESIDUALS = {
-    "deviance": measures.deviance_residuals,
-    "pearson": measures.pearson_residuals,
-    "working": measures.working_residuals,
-    "response": measures.response_residuals,
-}
-
-
-@dataclass(frozen=True, kw_only=True)
-class SuccessScale(ClassScale):
-    """The probability of a success."""
-
-    family: Family
-
-    def log_loss(self, y: Floats, eta: Floats) -> Floats:
-        return self.family.row_loss(y, eta[0]).loss
-
-
-def _residuals(kind: Callable[[Family, Block, Floats], Floats], family: Family, coef: Floats, block: Block) -> Floats:
-    return kind(family, block, block.predictor(coef))
-
-
-def _working_weights(family: Family, weighted_at: Point, block: Block) -> Floats:
-    return np.full((1, 1, block.size), weights_at(family, weighted_at, block))
-
-
-def _scores(family: Family, coef: Floats, weighted_at: Point, block: Block) -> Floats:
-    """With the weights of the last iteration, as the covariance has them, so that a sandwich has R's digits."""
-    residuals = measures.working_residuals(family, block, block.predictor(coef))
-    return (residuals * weights_at(family, weighted_at, block))[None]
-
-
-def _deviances(family: Family, y: Floats, eta: Floats) -> Floats:
-    constant = family.variance.loss_constant(y)
-    return 2 * (family.row_loss(y, eta[0]).loss + (0 if constant is None else constant))
 
 
 def _log_probability(family: Family, count: int, eta: Floats) -> tuple[Floats, Floats]:
@@ -78,24 +43,16 @@ def _log_probability(family: Family, count: int, eta: Floats) -> tuple[Floats, F
     return family.log_density(rows, 1.0), family.row_loss(rows.y, rows.eta).score[None]
 
 
-def _fraction_warnings(family: Family, block: Block) -> list[str]:
-    return list(filter(None, [family.fraction_warning(block.y, block.w, block.trials)]))
-
-
 def make_problem(sample: Sample, family: Family, epsilon: float | None = None, maxit: int | None = None) -> Problem:
     """The problem that a sample's rows pose."""
     return Problem(sample.weighted_rows, family, sample.encoding.schema.width, sample.size, epsilon, maxit)
 
 
 @dataclass(eq=False, repr=False)
-class FamilyFit(Fit):
+class FamilyFit(FamilyMeans):
     """What `lm`, `glm` and `glm_nb` have in common. Unless one of them says otherwise, it behaves as R's glm."""
 
-    family: Family
     solution: Solution
-
-    default_prediction = "link"
-    residual_types = tuple(_RESIDUALS)
 
     @abstractmethod
     def make_problem(self) -> Problem:
@@ -115,6 +72,14 @@ class FamilyFit(Fit):
         return {key: value for key, value in super().__getstate__().items() if key not in ("problem", "_leverage")}
 
     # The estimates.
+
+    @property
+    def coef(self) -> Floats:
+        return self.solution.coef
+
+    @property
+    def weighted_at(self) -> Point:
+        return self.solution.weighted_at
 
     @property
     def known_dispersion(self) -> float | None:
@@ -190,16 +155,8 @@ class FamilyFit(Fit):
         return self.edf + self.family.scale_parameters
 
     @property
-    def fixes_dispersion(self) -> bool:
-        return self.family.fixes_dispersion
-
-    @property
     def means_df(self) -> float:
         return self.test_df if self.family.has_t_means else math.inf
-
-    @property
-    def mean_name(self) -> str:
-        return self.family.mean_name
 
     def step_criterion(self, scale: float, k: float) -> float:
         return float(2 * self.family.scale_parameters - 2 * self.log_likelihood + k * self.edf)
@@ -209,14 +166,8 @@ class FamilyFit(Fit):
 
     # The rows.
 
-    @property
-    def _models_a_probability(self) -> bool:
-        return self.family.variance.high == 1
-
     def offers(self) -> set[Need]:
-        needs = {Need.ONE_PREDICTOR, Need.SCORE_TEST}
-        if self._models_a_probability:
-            needs |= {Need.CLASSES, Need.TWO_CLASSES}
+        needs = super().offers() | {Need.SCORE_TEST}
         if self.family.is_least_squares:
             needs.add(Need.NORMAL_ERRORS)
         if self.family.has_likelihood and self.family.has_law:
@@ -225,28 +176,10 @@ class FamilyFit(Fit):
             needs.add(Need.COUNTS)
         return needs
 
-    def scales(self) -> Mapping[str, Scale]:
-        if not self._models_a_probability:
-            return {"link": Scale(), "response": Scale(self.family.link)}
-        probability = SuccessScale(self.family.link, family=self.family)
-        return {"link": Scale(), "response": probability, "probs": probability}
-
-    def residuals(self, type: str) -> PerRow:
-        return partial(_residuals, _RESIDUALS[type], self.family, self.solution.coef)
-
     def count_probabilities(self, counts: Sequence[int]) -> Scale:
         return LogScale(outputs=tuple(counts), logarithms=[partial(_log_probability, self.family, k) for k in counts])
 
-    def row_deviance(self) -> RowDeviance:
-        return partial(_deviances, self.family)
-
-    def scores(self) -> PerRow:
-        return partial(_scores, self.family, self.solution.coef, self.solution.weighted_at)
-
-    def information(self) -> PerRow:
-        return partial(_working_weights, self.family, self.solution.weighted_at)
-
-    def response_law(self) -> ResponseLaw:
+    def response_law(self, count: int) -> ResponseLaw:
         sample = self.local("simulate")
         means, weights = (
             sample.rows.collect(own) for own in (partial(means_at, self.family, self.solution.coef), Block.weights)
@@ -337,26 +270,15 @@ class FamilyFit(Fit):
         return ["", f"Number of {self.method.iterations}: {self.iterations}", ""]
 
     def separation_advice(self) -> tuple[str, str]:
-        cause = "The data are separated" if self._models_a_probability else "Some cells have only zeros"
+        cause = super().separation_advice()[0]
         firth = 'method="firth" or ' if is_logistic(self.family) else ""
         return cause, f"Use {firth}penalty=ridge(lam), merge rare levels, or test with drop1()."
 
     def convergence_advice(self) -> str:
         return self.method.advice
 
-    def warnings(self) -> list[tuple[str, type[Warning]]]:
-        fractions = []
-        if self.family.has_likelihood and not self.family.scale_parameters:  # a distribution of counts
-            fractions = self.problem.rows.reduce(partial(_fraction_warnings, self.family))[:1]
-        return [*((message, GlmpyWarning) for message in fractions), *super().warnings()]
-
     def notes(self) -> list[str]:
-        notes, response, other = list(self.method.notes), self.encoding.response, self.solution.other_optimum
-        if response.is_labelled:
-            failure, success = response.levels
-            notes.insert(
-                0, f'the model is for the probability that {response.label} is "{success}", against "{failure}".'
-            )
+        notes, other = [*self.response_notes(), *self.method.notes], self.solution.other_optimum
         if self.solution.on_boundary:
             notes.append(
                 "the optimum is on the boundary of the valid means, where Wald tests and intervals do not hold."

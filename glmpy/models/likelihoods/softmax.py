@@ -5,21 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmpy.arrays import Floats
+from glmpy.families.links import softmax
 from glmpy.solvers.newton import RowDerivatives
 
 
 def with_baseline(eta: Floats) -> Floats:
     """The log-odds of every class, from those of all but the first."""
     return np.concatenate([np.zeros((1, eta.shape[1])), eta])
-
-
-def softmax(log_odds: Floats) -> tuple[Floats, Floats]:
-    """Each class's probability, and the logarithm of the total of the odds."""
-    largest = log_odds.max(axis=0)
-    odds = np.exp(log_odds - largest)
-    total = odds.sum(axis=0)
-    odds /= total
-    return odds, largest + np.log(total)
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from glmpy.design.variables import Variable
 from glmpy.engine.rows import Block, Rows
 from glmpy.families.catalog import as_family
 from glmpy.families.family import Family
+from glmpy.families.links import softmax
 from glmpy.families.variance import log_or_zero
 from glmpy.fit.scales import every_class
 from glmpy.models.generalised.response import FamilyResponse
-from glmpy.models.likelihoods.softmax import SoftmaxLikelihood, softmax
+from glmpy.models.likelihoods.softmax import SoftmaxLikelihood
 from glmpy.models.multinomial import ClassesResponse, classes_of
 from glmpy.solvers.newton import Likelihood
 from glmpy.solvers.paths.rows import FamilyLikelihood

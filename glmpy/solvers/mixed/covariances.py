@@ -1,0 +1,115 @@
+"""The search over the covariances of the random terms, which may be singular."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from glmpy.arrays import Floats, Positions
+from glmpy.progress import progress
+from glmpy.solvers.mixed.descent import MOST_ROUNDS, Round, one_round
+
+FIRST_DEVIATION = 0.5  # of each effect, over that of the residuals
+NEARLY_ZERO = 1e-3  # a smaller deviation is tried at zero
+SAME_VALUE = 1e-7  # criteria that differ by less are equal
+
+
+class Evaluation(NamedTuple):
+    """A criterion with its derivatives."""
+
+    value: float
+    in_covariances: list[Floats]  # of each term
+    in_coef: Floats
+    in_log_sigma: float = 0.0
+
+
+class MixedCriterion(Protocol):
+    """Minus twice a log-likelihood. A model may choose the best coefficients and sigma, if they are not given."""
+
+    def evaluate(self, roots: Sequence[Floats], coef: Floats | None, sigma: float | None = None) -> Evaluation:
+        """At a root of each term's covariance, relative to sigma squared."""
+
+
+class MixedOptimum(NamedTuple):
+    """``hessian`` is in the entries of the roots, and then any coefficients."""
+
+    roots: list[Floats]
+    coef: Floats | None
+    value: float
+    hessian: Floats
+    rounds: int
+    converged: bool
+
+
+@cache
+def lower_triangle(width: int) -> tuple[Positions, Positions]:
+    """The rows and the columns of its entries."""
+    rows, columns = np.tril_indices(width)
+    return rows, columns
+
+
+class Chart:
+    """Covariances near some given ones: a triangular root of each, on its own principal axes from the largest down.
+
+    A variance of zero is then the square of a last entry, in which the criterion is smooth.
+    """
+
+    def __init__(self, roots: Sequence[Floats]) -> None:
+        self.axes, self.deviations = zip(*(np.linalg.svd(root)[:2] for root in roots))
+        self.origin = np.concatenate([np.diag(own)[lower_triangle(len(own))] for own in self.deviations])
+
+    def roots(self, x: Floats) -> list[Floats]:
+        """At some entries, after which other parameters may follow."""
+        roots, used = [], 0
+        for axes in self.axes:
+            lower, entries = np.zeros(axes.shape), lower_triangle(len(axes))
+            lower[entries] = x[used : used + len(entries[0])]
+            roots.append(axes @ lower)
+            used += len(entries[0])
+        return roots
+
+    def gradient(self, roots: Sequence[Floats], in_covariances: Sequence[Floats]) -> Floats:
+        """In the entries."""
+        pairs = zip(self.axes, in_covariances, roots)
+        return np.concatenate([(axes.T @ (own + own.T) @ root)[lower_triangle(len(axes))] for axes, own, root in pairs])
+
+
+def _on_chart(criterion: MixedCriterion, chart: Chart, has_coef: bool, x: Floats) -> tuple[float, Floats]:
+    roots = chart.roots(x)
+    found = criterion.evaluate(roots, x[len(chart.origin) :] if has_coef else None)
+    gradient = chart.gradient(roots, found.in_covariances)
+    return found.value, np.concatenate([gradient, found.in_coef]) if has_coef else gradient
+
+
+def _with_exact_zeros(criterion: MixedCriterion, found: MixedOptimum) -> MixedOptimum:
+    chart = Chart(found.roots)
+    for term, (axes, deviations) in enumerate(zip(chart.axes, chart.deviations)):
+        for first in np.flatnonzero(deviations < NEARLY_ZERO):
+            roots = [*found.roots[:term], axes * deviations * (np.arange(len(axes)) < first), *found.roots[term + 1 :]]
+            value = criterion.evaluate(roots, found.coef).value
+            if value <= found.value + SAME_VALUE:
+                found = found._replace(roots=roots, value=value)
+                break
+    return found
+
+
+def descend(criterion: MixedCriterion, roots: list[Floats], coef: Floats | None) -> MixedOptimum:
+    """The minimum downhill from a start. Without coefficients, the criterion chooses them itself."""
+    last: Round
+    with progress("Fitting") as advance:
+        for rounds in range(1, MOST_ROUNDS + 1):  # noqa: B007
+            chart = Chart(roots)
+            start = chart.origin if coef is None else np.concatenate([chart.origin, coef])
+            last = one_round(partial(_on_chart, criterion, chart, coef is not None), start)
+            roots, coef = chart.roots(last.point.x), None if coef is None else last.point.x[len(chart.origin) :]
+            advance(1)
+            if last.is_last:
+                break
+    found = MixedOptimum(roots, coef, last.point.value, last.hessian, rounds, last.converged)
+    return _with_exact_zeros(criterion, found)
+
+
+def search(criterion: MixedCriterion, widths: Sequence[int], coef: Floats | None) -> MixedOptimum:
+    """The lowest minimum that is found."""
+    return descend(criterion, [FIRST_DEVIATION * np.eye(width) for width in widths], coef)

@@ -1,0 +1,224 @@
+"""The random effects integrated out of the cross-products, one grouping factor after another.
+
+For effects with covariance S and cross-product D, let K be the inverse of (S^-1 + D), which exists for a singular S
+too. Integrating them out adds log det(I + DS) to the criterion, and takes B'KB from the cross-product of any other
+columns, whose product with theirs is B. Going back through the same steps gives the derivatives in each S.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from glmpy.arrays import Floats
+from glmpy.engine.rows import GroupRows
+from glmpy.solvers.mixed.structure import Effects, Matrix, Products, Structure
+
+
+def _product(first: Floats, second: Floats) -> Floats:
+    return np.einsum("abg,bcg->acg", first, second)
+
+
+def _transposed(matrices: Floats) -> Floats:
+    return matrices.swapaxes(0, 1)
+
+
+def _combined(matrices: Floats, couplings: Sequence[Matrix]) -> list[Matrix]:
+    """Small matrices times the rows that each group has in some couplings."""
+
+    def scaled(factors: Floats, coupling: Matrix) -> Matrix:
+        return sparse.diags_array(factors) @ coupling if sparse.issparse(coupling) else factors[:, None] * coupling
+
+    return [sum(map(scaled, row[1:], couplings[1:]), scaled(row[0], couplings[0])) for row in matrices]
+
+
+def _row_products(couplings: Sequence[Matrix], dense: Sequence[Floats]) -> Floats:
+    """The small matrices of the products of each group's rows."""
+
+    def by_group(first: Matrix, second: Floats) -> Floats:
+        return (first * second).sum(axis=1) if sparse.issparse(first) else np.einsum("gr,gr->g", first, second)
+
+    return np.array([[by_group(first, second) for second in dense] for first in couplings])
+
+
+def _small_inverses(matrices: Floats) -> tuple[Floats, float]:
+    """By Goodnight's (1979) sweep, in place; with the sum of the logarithms of their determinants."""
+    log_det = 0.0
+    for j, row in enumerate(matrices):
+        pivot = row[j].copy()
+        log_det += np.log(pivot).sum()
+        ratios = row / pivot
+        matrices -= row[:, None] * ratios
+        matrices[j] = matrices[:, j] = ratios
+        matrices[j, j] = -1 / pivot
+    return -matrices, float(log_det)
+
+
+def _sandwich(outer: Floats, matrices: Floats) -> Floats:
+    """outer @ matrix @ outer.T, for one matrix and many."""
+    return outer @ (outer @ matrices.reshape(len(outer), -1)).reshape(matrices.shape)
+
+
+class _Step(NamedTuple):
+    """One factor of the chain. Its holders are the later factors of the chain."""
+
+    K: Floats
+    own: Floats  # its cross-product
+    with_holders: Floats
+    with_rest: Sequence[Matrix]
+
+
+class Derivatives(NamedTuple):
+    """Of a criterion. Those in the cross-products are the effects' covariances, if it is the determinant alone."""
+
+    in_covariances: list[Floats]  # for each factor
+    in_products: Products
+    in_own: list[Floats]  # for each factor: in the cross-product of each of its groups
+
+
+class Elimination:
+    """``roots`` has a root of each factor's covariance. What is left of the other columns is ``others``."""
+
+    def __init__(self, structure: Structure, products: Products, roots: Sequence[Floats]) -> None:
+        self.structure, self.steps, self.log_det = structure, list[_Step](), 0.0
+        chain, coupling, rest = products.chain, list(products.coupling), products.rest.copy()
+        for place, factor in enumerate(structure.chain):
+            root, k = roots[factor], len(roots[factor])
+            inverses, log_det = _small_inverses(_sandwich(root.T, chain[:k, :k]) + np.eye(k)[:, :, None])
+            step = _Step(_sandwich(root, inverses), chain[:k, :k], chain[:k, k:], coupling[:k])
+            self.steps.append(step)
+            self.log_det += log_det
+            reduced = _combined(step.K, step.with_rest)
+            for own, image in zip(step.with_rest, reduced):
+                rest -= (own.T @ image).toarray() if sparse.issparse(own) else own.T @ image
+            if k < len(chain):
+                to_parents, pull = structure.to_parents[place], _transposed(step.with_holders)
+                chain = self.summed(place, chain[k:, k:] - _product(pull, _product(step.K, step.with_holders)))
+                coupling = [to_parents @ (own - less) for own, less in zip(coupling[k:], _combined(pull, reduced))]
+        count = structure.crossed_size
+        self.crossed, self.crossed_with_others, self.others = (
+            rest[:count, :count],
+            rest[:count, count:],
+            rest[count:, count:],
+        )
+        self.K = self._crossed_inverse(roots) if count else np.empty((0, 0))
+        self.others -= self.crossed_with_others.T @ self.K @ self.crossed_with_others
+
+    def summed(self, place: int, values: Floats) -> Floats:
+        """Values for the groups of one factor of the chain, summed for the next."""
+        sums = self.structure.to_parents[place] @ values.reshape(-1, values.shape[-1]).T
+        return sums.T.reshape(*values.shape[:-1], -1)
+
+    def _on_both_sides(self, roots: Sequence[Floats], matrix: Floats) -> Floats:
+        for _ in range(2):
+            parts = [
+                roots[own] @ matrix[span].reshape(len(roots[own]), -1) for own, span in self.structure.crossed.items()
+            ]
+            matrix = np.concatenate([part.reshape(-1, len(matrix)) for part in parts]).T
+        return matrix
+
+    def _crossed_inverse(self, roots: Sequence[Floats]) -> Floats:
+        system = self._on_both_sides([root.T for root in roots], self.crossed)
+        system[np.diag_indices_from(system)] += 1
+        factor, failed = lapack.dpotrf(system, overwrite_a=True)
+        self.log_det += np.nan if failed else 2 * float(np.log(factor.diagonal()).sum())
+        upper = lapack.dpotri(factor, overwrite_c=True)[0]
+        inverse = upper + upper.T
+        inverse[np.diag_indices_from(inverse)] /= 2
+        return self._on_both_sides(roots, inverse)
+
+    def by_factor(self, values: Floats) -> dict[int, Floats]:
+        """Values for the crossed effects, along the first axis, as each factor's columns by groups."""
+        structure = self.structure
+        shapes = {own: (structure.widths[own], structure.levels[own], *values.shape[1:]) for own in structure.crossed}
+        return {own: values[span].reshape(shapes[own]) for own, span in structure.crossed.items()}
+
+    def solve(self, totals: Effects) -> Effects:
+        """The effects that solve (S^-1 + Z'WZ) b = totals."""
+        structure, count = self.structure, self.structure.crossed_size
+        crossed = np.concatenate([np.empty(0), *(totals[factor].ravel() for factor in structure.crossed)])
+        carried: Floats = np.zeros((sum(structure.widths[own] for own in structure.chain), 1))
+        sides = []
+        for place, (factor, step) in enumerate(zip(structure.chain, self.steps)):
+            sides.append(totals[factor] + carried[: len(step.K)])
+            if count or place < len(structure.parents):
+                alone = np.einsum("abg,bg->ag", step.K, sides[-1])
+                crossed = crossed - np.sum([own.T @ b for own, b in zip(step.with_rest, alone)], axis=0)[:count]
+            if place < len(structure.parents):
+                carried = self.summed(place, carried[len(step.K) :] - np.einsum("ahg,ag->hg", step.with_holders, alone))
+        rest = np.concatenate([self.K @ crossed, np.zeros(len(self.others))])
+        effects, holders = self.by_factor(rest), None
+        for place, (factor, step) in reversed(list(enumerate(zip(structure.chain, self.steps)))):
+            side = sides[place] - np.array([own @ rest for own in step.with_rest]) if count else sides[place]
+            if holders is not None:
+                holders = holders[:, structure.parents[place]]
+                side = side - np.einsum("ahg,hg->ag", step.with_holders, holders)
+            effects[factor] = np.einsum("abg,bg->ag", step.K, side)
+            holders = effects[factor] if holders is None else np.concatenate([effects[factor], holders])
+        return [effects[factor] for factor in range(len(totals))]
+
+    def _back_through_crossed(self, in_others: Floats) -> tuple[dict[int, Floats], dict[int, Floats], Floats]:
+        if not self.structure.crossed:
+            return {}, {}, in_others
+        image = self.K @ self.crossed_with_others
+        edge = -image @ in_others
+        in_crossed = self.K - edge @ image.T
+        pulled, left = self.crossed @ self.K, self.crossed_with_others - self.crossed @ image
+        D, DK, N_B, in_D = map(self.by_factor, (self.crossed, pulled, left, in_crossed))
+        in_covariances, in_own = {}, {}
+        for factor, span in self.structure.crossed.items():
+            k, count = D[factor].shape[:2]
+            own = np.einsum("agbg->ab", D[factor][:, :, span].reshape(k, count, k, count))
+            falls = DK[factor].reshape(k, -1) @ D[factor].reshape(k, -1).T
+            in_covariances[factor] = (
+                own - falls - (N_B[factor] @ in_others).reshape(k, -1) @ N_B[factor].reshape(k, -1).T
+            )
+            in_own[factor] = np.einsum("agbg->abg", in_D[factor][:, :, span].reshape(k, count, k, count))
+        return in_covariances, in_own, np.block([[in_crossed, edge], [edge.T, in_others]])
+
+    def derivatives(self, in_others: Floats) -> Derivatives:
+        """Those of `log_det` plus a function of `others`, whose own derivatives are given."""
+        structure = self.structure
+        in_covariances, in_own, in_rest = self._back_through_crossed(in_others)
+        in_chain, in_coupling = None, list[Floats]()
+        for place, (factor, step) in reversed(list(enumerate(zip(structure.chain, self.steps)))):
+            K, F = step.K, step.with_holders
+            with_rest = [own @ in_rest for own in step.with_rest]
+            if in_chain is not None:
+                in_chain, in_coupling = (
+                    in_chain[..., structure.parents[place]],
+                    [own[structure.parents[place]] for own in in_coupling],
+                )
+                with_holders = _product(F, in_chain) + _row_products(step.with_rest, in_coupling)
+                with_rest = list(map(np.add, with_rest, _combined(F, in_coupling)))
+            Q = _row_products(step.with_rest, with_rest)
+            if in_chain is not None:
+                Q += _product(F, _transposed(with_holders))
+            N = np.eye(len(K))[:, :, None] - _product(step.own, K)
+            in_covariances[factor] = np.einsum("abg,bcg->ac", N, step.own - _product(Q, _transposed(N)))
+            in_own[factor] = K + _product(K, _product(Q, K))
+            in_coupling = [*_combined(-K, with_rest), *in_coupling]
+            if in_chain is None:
+                in_chain = in_own[factor]
+            else:
+                edge = -_product(K, with_holders)
+                in_chain = np.concatenate([np.hstack([in_own[factor], edge]), np.hstack([_transposed(edge), in_chain])])
+        assert in_chain is not None
+        in_order = range(len(structure.levels))
+        in_products = Products(in_chain, tuple(in_coupling), in_rest)
+        return Derivatives([in_covariances[own] for own in in_order], in_products, [in_own[own] for own in in_order])
+
+
+def row_variances(structure: Structure, covariances: Products, groups: Sequence[GroupRows]) -> Floats:
+    """The variance of each row's sum of random effects, from their covariances where they meet in some row."""
+    codes = groups[structure.chain[0]].codes
+    z = np.concatenate([groups[factor].values for factor in structure.chain])
+    variances = np.einsum("an,abn,bn->n", z, covariances.chain.take(codes, axis=2), z)
+    if structure.crossed:
+        places, values = structure.places(groups)
+        for column, own in zip(z, covariances.coupling):
+            variances += 2 * column * (own[codes, places] * values).sum(axis=0)
+        variances += np.einsum("an,abn,bn->n", values, covariances.rest[places[:, None], places], values)
+    return variances

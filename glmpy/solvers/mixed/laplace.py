@@ -1,0 +1,192 @@
+"""The deviance of a generalised linear mixed model, by Laplace's approximation or by adaptive quadrature."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from glmpy.arrays import Floats
+from glmpy.engine.rows import Block
+from glmpy.families.family import Family
+from glmpy.families.links import softmax
+from glmpy.families.variance import RowLoss
+from glmpy.solvers.mixed.covariances import Evaluation
+from glmpy.solvers.mixed.elimination import Elimination, row_variances
+from glmpy.solvers.mixed.structure import Effects, Structure, effects_in_rows
+from glmpy.solvers.newton import DEVIANCE_NOISE, MOST_HALVINGS
+from glmpy.solvers.passes import LEAST_CURVATURE
+from glmpy.solvers.problem import half_deviances
+
+MOST_STEPS = 100
+LAST_MOVE = 1e-6  # of a linear predictor: after a Newton step so short, the next would be its square
+LEAST_DEVIATION = 1e-5  # quadrature's derivative in the variance is one in the deviation, divided by this at least
+CANONICAL = {("binomial", "logit"), ("poisson", "log")}
+
+
+class Modes(NamedTuple):
+    """Some effects b = Sv for the covariance S, with the rows at them."""
+
+    effects: Effects
+    totals: Effects  # v. At the conditional modes, it is the totals of the scores
+    eta: Floats
+    rows: RowLoss
+    value: float  # the deviance plus b'v, which is the effects' own penalty
+
+
+class LaplaceCriterion:
+    """``block`` has all the rows, and the solver's columns for its groups. It remembers the last modes, as a start."""
+
+    def __init__(self, block: Block, columns: Floats, structure: Structure, family: Family, constant: float) -> None:
+        self.block, self.columns, self.structure, self.family, self.constant = (
+            block,
+            columns,
+            structure,
+            family,
+            constant,
+        )
+        self.is_canonical = (family.name, family.link.name) in CANONICAL
+        self.last: Modes | None = None
+
+    def _at(self, fixed: Floats, effects: Effects, totals: Effects) -> Modes:
+        eta = fixed + effects_in_rows(self.block.groups, effects)
+        rows = self.family.row_loss(self.block.y, eta)
+        penalty = sum(np.vdot(b, v) for b, v in zip(effects, totals))
+        return Modes(
+            effects, totals, eta, rows, float(2 * self.block.total(half_deviances(self.block, rows.loss)) + penalty)
+        )
+
+    def eliminated(self, weights: Floats, roots: Sequence[Floats]) -> Elimination:
+        """The random effects integrated out under some working weights."""
+        products = self.structure.products(self.block.groups, weights, self.columns[:0])
+        return Elimination(self.structure, products, self.structure.of_factors(roots))
+
+    def curvature(self, modes: Modes) -> Floats:
+        """Each row's own second derivative, in place of Fisher's expected one."""
+        curvature = modes.rows.weight
+        if not self.is_canonical:
+            curvature = curvature - modes.rows.score * self.family.variance.curvature_correction(
+                self.family.link, modes.eta
+            )
+        weighted: Floats = self.block.weighted(np.broadcast_to(curvature, self.block.size))
+        return weighted
+
+    def _newton_step(self, fixed: Floats, roots: Sequence[Floats], here: Modes) -> Modes:
+        groups, weights = self.block.groups, self.curvature(here)
+        if not self.is_canonical:
+            weights = np.fmax(weights, LEAST_CURVATURE * self.block.weighted(here.rows.weight))
+        pull = self.block.weighted(here.rows.score) + weights * (here.eta - fixed)
+        effects = self.eliminated(weights, roots).solve(self.structure.totals(groups, pull))
+        return self._at(
+            fixed, effects, self.structure.totals(groups, pull - weights * effects_in_rows(groups, effects))
+        )
+
+    def _halfway(self, fixed: Floats, here: Modes, there: Modes) -> Modes:
+        effects, totals = ([(a + b) / 2 for a, b in zip(*pair)] for pair in zip(here[:2], there[:2]))
+        return self._at(fixed, effects, totals)
+
+    def _climb(self, fixed: Floats, roots: Sequence[Floats], here: Modes) -> Modes | None:
+        for _ in range(MOST_STEPS):
+            there = self._newton_step(fixed, roots, here)
+            if np.abs(there.eta - here.eta).max() < LAST_MOVE:
+                return there
+            for _ in range(MOST_HALVINGS):
+                if there.value <= here.value + DEVIANCE_NOISE * abs(here.value):
+                    break
+                there = self._halfway(fixed, here, there)
+            else:
+                return None
+            here = there
+        return None
+
+    def modes(self, roots: Sequence[Floats], coef: Floats) -> Modes | None:
+        """The conditional modes, by Newton's method; None if no valid means were reached."""
+        fixed = coef @ self.columns if self.block.offset is None else coef @ self.columns + self.block.offset
+        found = None
+        if self.last is not None:
+            start = self._newton_step(fixed, roots, self.last)
+            if start.value < 2 * self.last.value + 1:  # else it has overshot, and zero is the better start
+                found = self._climb(fixed, roots, start)
+        if found is None:
+            zeros = [np.zeros(shape) for shape in zip(self.structure.widths, self.structure.levels)]
+            start = self._at(fixed, zeros, zeros)
+            found = self._climb(fixed, roots, start) if math.isfinite(start.value) else None
+        self.last = found or self.last
+        return found
+
+    def weights(self, modes: Modes) -> tuple[Floats, Floats]:
+        """Fisher's weights, which lme4's approximation uses, and their derivatives in the linear predictor."""
+        link, weights = self.family.link, self.block.weighted(np.broadcast_to(modes.rows.weight, self.block.size))
+        return weights, weights * (
+            link.relative_bend(modes.eta) + self.family.variance.curvature_correction(link, modes.eta)
+        )
+
+    def _nowhere(self, roots: Sequence[Floats], coef: Floats) -> Evaluation:
+        return Evaluation(math.inf, [np.full(root.shape, np.nan) for root in roots], np.full(len(coef), np.nan))
+
+    def evaluate(self, roots: Sequence[Floats], coef: Floats | None, sigma: float | None = None) -> Evaluation:
+        assert coef is not None
+        modes, structure, groups = self.modes(roots, coef), self.structure, self.block.groups
+        if modes is None:
+            return self._nowhere(roots, coef)
+        weights, weight_slopes = self.weights(modes)
+        elimination = self.eliminated(weights, roots)
+        derivatives = elimination.derivatives(np.empty((0, 0)))
+        # The determinant also moves with each row's linear predictor, which the modes then partly put back.
+        in_eta = row_variances(structure, derivatives.in_products, groups) * weight_slopes
+        curvature = self.curvature(modes)
+        observed = elimination if self.is_canonical else self.eliminated(curvature, roots)
+        in_eta -= curvature * effects_in_rows(groups, observed.solve(structure.totals(groups, in_eta)))
+        scores = self.block.weighted(modes.rows.score)
+        triples = zip(derivatives.in_covariances, structure.totals(groups, in_eta), structure.totals(groups, scores))
+        in_covariances = structure.of_terms([direct + (moved - v) @ v.T for direct, moved, v in triples])
+        return Evaluation(
+            self.constant + modes.value + elimination.log_det, in_covariances, self.columns @ (in_eta - 2 * scores)
+        )
+
+
+class QuadratureCriterion(LaplaceCriterion):
+    """For one scalar effect in each group: Gauss-Hermite nodes about its mode (Liu and Pierce, 1994)."""
+
+    def __init__(self, laplace: LaplaceCriterion, count: int) -> None:
+        super().__init__(laplace.block, laplace.columns, laplace.structure, laplace.family, laplace.constant)
+        self.nodes, weights = np.polynomial.hermite_e.hermegauss(count)
+        self.log_weights = np.log(weights / weights.sum()) + self.nodes**2 / 2
+
+    def evaluate(self, roots: Sequence[Floats], coef: Floats | None, sigma: float | None = None) -> Evaluation:
+        assert coef is not None
+        block, deviation = self.block, max(abs(roots[0].item()), LEAST_DEVIATION)
+        modes, (codes, (z,)) = self.modes([np.full((1, 1), deviation)], coef), block.groups[0]
+        if modes is None:
+            return self._nowhere(roots, coef)
+
+        def by_group(values: Floats) -> Floats:
+            return np.bincount(codes, values, self.structure.levels[0]).astype(float, copy=False)
+
+        # The effect is deviation * u, and the nodes lie at mode + width * node.
+        (weights, weight_slopes), curvature = self.weights(modes), self.curvature(modes)
+        information, mode = by_group(weights * z * z), modes.effects[0][0] / deviation
+        width = 1 / np.sqrt(1 + deviation**2 * information)
+        u = mode + width * self.nodes[:, None]
+        at_nodes = [self.family.row_loss(block.y, modes.eta + deviation * z * (own - mode)[codes]) for own in u]
+        losses = np.array([by_group(block.weighted(half_deviances(block, own.loss))) for own in at_nodes])
+        log_terms = np.nan_to_num(self.log_weights[:, None] - losses - u**2 / 2, nan=-np.inf, neginf=-np.inf)
+        posterior, log_total = softmax(log_terms)
+        value = self.constant - 2 * float((log_total + np.log(width)).sum())
+
+        # Derivatives: with the nodes held, then through their width, and then through the mode.
+        scores = np.nan_to_num([block.weighted(own.score) for own in at_nodes])
+        totals = np.array([by_group(z * own) for own in scores])
+        slopes = 2 * posterior * (u - deviation * totals)
+        in_log_det = 1 - width * (self.nodes @ slopes) / 2
+        in_eta = (in_log_det * (deviation * width) ** 2)[codes] * z * z * weight_slopes
+        in_mode = (slopes.sum(axis=0) + deviation * by_group(in_eta * z)) / (
+            1 + deviation**2 * by_group(curvature * z * z)
+        )
+        in_eta -= deviation * in_mode[codes] * z * curvature
+        in_deviation = (
+            mode * by_group(in_eta * z) + in_mode * mode / deviation - 2 * (posterior * u * totals).sum(axis=0)
+        )
+        in_deviation += 2 * in_log_det * width**2 * information * deviation
+        in_coef = self.columns @ (in_eta - 2 * (posterior[:, codes] * scores).sum(axis=0))
+        return Evaluation(value, [np.full((1, 1), in_deviation.sum() / (2 * deviation))], in_coef)
