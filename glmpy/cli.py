@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn
 
 import pandas as pd
@@ -17,10 +18,14 @@ from glmpy.families.catalog import as_family
 from glmpy.families.links import as_link
 from glmpy.families.tweedie import tweedie
 from glmpy.fit.fitted import unwrap
+from glmpy.formula.terms import has_random_terms
 from glmpy.io.datasets import catalog, dataset
 from glmpy.io.files import read_data
+from glmpy.models.generalised.model import FamilyModel
 from glmpy.models.glm import glm
 from glmpy.models.lm import lm
+from glmpy.models.mixed.lmer import glmer, lmer
+from glmpy.models.mixed.model import MixedModel
 from glmpy.models.model import Model
 from glmpy.models.multinomial import multinom
 from glmpy.models.ordinal import polr
@@ -49,6 +54,7 @@ def _parser() -> _Parser:
     add("--offset", help="an expression in the columns")
     add("--subset", help='a condition such as "cyl > 4"')
     add("--method", default="irls", help="irls, gd, sgd or firth")
+    add("--ml", action="store_true", help="for a linear model with random terms: maximum likelihood, and not REML")
     add("--format", default="text", choices=["text", "markdown", "csv", "json"])
     add = parser.add_argument_group("for a file whose layout is ambiguous").add_argument
     add("--na-strings", action="append", default=[], metavar="TEXT", help="a missing value; may be repeated")
@@ -88,11 +94,18 @@ def _fit(args: argparse.Namespace) -> tuple[Model[Any], dict[str, str]]:
         raise GlmpyError("--dist is for --family zeroinfl or hurdle, and --var-power goes with --family tweedie.")
     if args.family in ("multinomial", "ordinal", *_TWO_PARTS):
         return _fit_by_newton(args, data, options), {"family": args.family, "link": args.link or "logit"}
-    if args.family or args.link or args.method != "irls":
+    is_mixed = has_random_terms(args.formula)
+    if is_mixed and args.method != "irls":
+        raise GlmpyError("A formula with random terms takes no --method.")
+    fit: FamilyModel | MixedModel
+    if is_mixed and args.family in (None, "gaussian") and args.link in (None, "identity"):
+        fit = lmer(args.formula, data, REML=not args.ml, **options)
+    elif args.family or args.link or args.method != "irls":
         family = tweedie(args.var_power, 0) if args.family == "tweedie" else as_family(args.family or "gaussian")
         if args.link:
             family = replace(family, link=as_link(args.link))
-        fit = glm(args.formula, data, family, method=args.method, **options)
+        fitter = glmer if is_mixed else partial(glm, method=args.method)
+        fit = fitter(args.formula, data, family, **options)
     else:
         fit = lm(args.formula, data, **options)
     return fit, {"family": fit.family.name, "link": fit.family.link.name}
@@ -107,10 +120,10 @@ def _records(table: pd.DataFrame) -> list[dict[str, object]]:
     return [{key: plain(value) for key, value in row.items()} for row in table.to_dict("records")]
 
 
-def _cell(value: str | float) -> str:
+def _cell(value: str | float | None) -> str:
     if isinstance(value, str):
         return value
-    return "NA" if math.isnan(value) else f"{value:.4g}"
+    return "NA" if value is None or math.isnan(value) else f"{value:.4g}"
 
 
 def _render(fit: Model[Any], about: dict[str, str], format: str) -> str:

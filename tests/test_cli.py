@@ -41,3 +41,18 @@ def test_a_mistake_gives_one_line(capsys, args):
     assert main(args) == 2
     out, err = capsys.readouterr()
     assert (out, err.count("\n"), err.startswith("glmpy: error: ")) == ("", 1, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "first_words"),
+    [
+        ([], "Linear mixed model fit by REML"),
+        (["--ml"], "Linear mixed model fit by max"),
+        (["--family=poisson"], "Gen"),
+    ],
+)
+def test_a_formula_with_random_terms(options, first_words, capsys):
+    assert main(["breaks ~ wool + (1 | tension)", "warpbreaks", *options]) == 0
+    assert capsys.readouterr().out.startswith(first_words)
+    assert main(["breaks ~ wool + (1 | tension)", "warpbreaks", *options, "--format=json"]) == 0
+    assert json.loads(capsys.readouterr().out)["coefficients"][2]["term"] == "sd__(Intercept)"

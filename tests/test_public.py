@@ -54,6 +54,8 @@ VALID |= {
 VALID |= {"specs": "~ vs", "means": glmpy.emmeans(FIT, "~ vs"), "hypothesis_matrix": "wt = 0", "g": "wt / qsec"}
 for name in ("glmnet", "cv_glmnet", "regsubsets"):
     VALID |= {f"{name}.x": CARS[["wt", "hp"]], f"{name}.y": CARS.mpg}
+VALID |= {f"{name}.fit": glmpy.lmer("mpg ~ (1 | cyl)", CARS) for name in ("fixef", "ranef", "VarCorr", "isSingular")}
+VALID |= {"lmer.formula": "mpg ~ (1 | cyl)", "glmer.formula": "carb ~ (1 | cyl)", "glmer.family": "poisson"}
 FUNCTIONS = [name for name in glmpy.__all__ if inspect.isfunction(getattr(glmpy, name))]
 
 

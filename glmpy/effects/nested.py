@@ -35,9 +35,9 @@ def _changed(model: AnyFitted, change: TermChoice) -> AnyFitted:
 
 
 def _models(verb: str, first: AnyFitted, others: Sequence[OtherModel]) -> list[AnyFitted]:
-    unwrap(first, verb, *CLASSICAL)
+    bars = unwrap(first, verb, *CLASSICAL).schema.terms.bars
     models = [first]
-    for other in others or ["~ 1"]:
+    for other in others or [" + ".join(["~ 1", *(f"({bar.text})" for bar in bars)])]:
         models.append(other if isinstance(other, Fitted) else _changed(models[-1], other))
     check_same_response([unwrap(model, verb, *CLASSICAL) for model in models])
     return models

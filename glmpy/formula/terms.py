@@ -309,6 +309,14 @@ def has_dot(formula: str) -> bool:
     return "." in sides(formula)[1].names()
 
 
+def has_random_terms(formula: str) -> bool:
+    """Whether the right-hand side adds a term such as ``(1 | g)``."""
+    right = sides(formula)[1]
+    return any(
+        node.kind == "group" and is_bar(node.args[0]) for node in (right.args if right.kind == "chain" else [right])
+    )
+
+
 def with_tilde(text: str) -> str:
     """A right-hand side that was given alone, as a one-sided formula."""
     return text if "~" in text else "~" + text

@@ -33,6 +33,8 @@ MODELS = {
     "tweedie": lambda d: glm("c ~ x + h", d, glmpy.tweedie(1.4, 0), **TIGHT),
     "zeroinfl": lambda d: glmpy.zeroinfl("I(c * (k > 1)) ~ x + h | 1", d, dist="geometric", weights="m"),
     "hurdle": lambda d: glmpy.hurdle("c ~ x + h | x + offset(z / 9)", d, dist="negbin", link="probit"),
+    "lmer": lambda d: glmpy.lmer("I(y + firm / 3) ~ x + h + (1 | firm)", d, REML=False, weights="w"),
+    "glmer": lambda d: glmpy.glmer("c ~ x + h + (1 | firm)", d, "poisson"),
 }
 ARGUMENTS = {
     "emmeans": ["~ h"],
@@ -58,8 +60,13 @@ VERBS |= {
     "regression_table": lambda fit: glmpy.regression_table(fit, fit),
     "anova of two": lambda fit: glmpy.anova(fit.update("~ . - h"), fit),
     "clusters": lambda fit: glmpy.vcovCL(fit, "~ firm", "HC3"),
-    "intervals": lambda fit: fit.predict(mixed()[:3], "response", se_fit=True, interval="confidence"),
+    "intervals": lambda fit: fit.predict(mixed()[:3], "response", se_fit=True, interval="confidence", **fixed(fit)),
 }
+
+
+def fixed(fit):
+    """What asks a mixed model for its fixed effects alone."""
+    return {"re_form": "~0"} if hasattr(fit, "fixef") else {}
 
 
 @pytest.fixture(scope="module", params=MODELS)
@@ -108,6 +115,8 @@ def test_the_covariance_inverts_the_information(fit):
     inner = unwrap(fit)
     if inner.refusal(Need.MAXIMUM_LIKELIHOOD):
         pytest.skip("a penalty adds information of its own")
+    if inner.refusal(Need.INDEPENDENT_ROWS):
+        pytest.skip("random effects take some away")
     information, parameters = inner.information(), inner.estimates.parameters
     total = inner.sample.rows.reduce(lambda block: parameters.gram(block.design, information(block)))
     assert_allclose(total @ fit.vcov / fit.dispersion, np.eye(len(total)), atol=1e-7)
@@ -124,7 +133,8 @@ def test_single_terms_equal_direct_fits(fit):
 
 
 def test_the_deviance_is_a_loss(fit):
-    assert_allclose(fit.prediction_error(mixed(), "deviance") * fit.prior_weights.sum(), fit.deviance)
+    deviance = (fit.residuals("deviance") ** 2).sum() if fixed(fit) else fit.deviance
+    assert_allclose(fit.prediction_error(mixed(), "deviance") * fit.prior_weights.sum(), deviance)
 
 
 def test_a_pickle_predicts_and_prints_the_same(fit):
@@ -138,7 +148,15 @@ def test_a_fit_shows_no_internals_and_cannot_be_changed(fit):
     with pytest.raises(GlmpyError, match="cannot be changed"):
         fit.dispersion = 99
     before = str(fit.summary())
-    for result in (fit.coef, fit.se, fit.vcov, fit.y, fit.fitted, fit.prior_weights, fit.summary().coefficients):
+    for result in (
+        fit.coef["firm"] if fixed(fit) else fit.coef,
+        fit.se,
+        fit.vcov,
+        fit.y,
+        fit.fitted,
+        fit.prior_weights,
+        fit.summary().coefficients,
+    ):
         result.iloc[0] = 99
     assert str(fit.summary()) == before
     assert fit.y.to_numpy().max() < 99

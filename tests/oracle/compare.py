@@ -43,7 +43,7 @@ def run(code, r_warns=False):
 
 def lines(text):
     """What must be R's: everything but the call and glmpy's notes."""
-    text = re.sub(r"^(Call|Note|CALL |Fit):.*\n(.+\n)*", "", text + "\n", flags=re.MULTILINE)
+    text = re.sub(r"^(Call|Note|CALL |Fit|Control):.*\n(.+\n)*", "", text + "\n", flags=re.MULTILINE)
     return text.strip("\n").splitlines()
 
 

@@ -308,7 +308,7 @@ def VarCorr(fit: MixedModel) -> VarCorrTable:
     --------
     >>> VarCorr(lmer("breaks ~ wool + (1 | tension)", dataset("warpbreaks")))
      Groups   Name        Std.Dev.
-     tension  (Intercept)  7.0003
+     tension  (Intercept)  7.0007
      Residual             11.6171
     """
     return fit.VarCorr()

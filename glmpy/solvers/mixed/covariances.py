@@ -11,6 +11,8 @@ from glmpy.progress import progress
 from glmpy.solvers.mixed.descent import MOST_ROUNDS, Round, one_round
 
 FIRST_DEVIATION = 0.5  # of each effect, over that of the residuals
+OTHER_DEVIATIONS = 0.1, 2
+FEW_GROUPS = 100  # in the smallest factor
 NEARLY_ZERO = 1e-3  # a smaller deviation is tried at zero
 SAME_VALUE = 1e-7  # criteria that differ by less are equal
 
@@ -110,6 +112,16 @@ def descend(criterion: MixedCriterion, roots: list[Floats], coef: Floats | None)
     return _with_exact_zeros(criterion, found)
 
 
-def search(criterion: MixedCriterion, widths: Sequence[int], coef: Floats | None) -> MixedOptimum:
-    """The lowest minimum that is found."""
-    return descend(criterion, [FIRST_DEVIATION * np.eye(width) for width in widths], coef)
+def search(criterion: MixedCriterion, widths: Sequence[int], coef: Floats | None, groups: int) -> MixedOptimum:
+    """The lowest minimum that is found. With few groups, a singular one of several parameters may have rivals."""
+
+    def from_deviation(deviation: float) -> MixedOptimum:
+        return descend(criterion, [deviation * np.eye(width) for width in widths], coef)
+
+    best = from_deviation(FIRST_DEVIATION)
+    is_singular = any(np.linalg.matrix_rank(root) < len(root) for root in best.roots)
+    if not best.converged or (is_singular and sum(widths) > 1 and groups <= FEW_GROUPS):
+        for other in map(from_deviation, OTHER_DEVIATIONS):
+            margin = SAME_VALUE if best.converged or not other.converged else -SAME_VALUE
+            best = other if other.value < best.value - margin else best
+    return best

@@ -73,10 +73,12 @@ class LaplaceCriterion:
 
     def _newton_step(self, fixed: Floats, roots: Sequence[Floats], here: Modes) -> Modes:
         groups, weights = self.block.groups, self.curvature(here)
-        if not self.is_canonical:
+        elimination = self.eliminated(weights, roots)
+        if math.isnan(elimination.log_det):  # the deviance is not convex here
             weights = np.fmax(weights, LEAST_CURVATURE * self.block.weighted(here.rows.weight))
+            elimination = self.eliminated(weights, roots)
         pull = self.block.weighted(here.rows.score) + weights * (here.eta - fixed)
-        effects = self.eliminated(weights, roots).solve(self.structure.totals(groups, pull))
+        effects = elimination.solve(self.structure.totals(groups, pull))
         return self._at(
             fixed, effects, self.structure.totals(groups, pull - weights * effects_in_rows(groups, effects))
         )

@@ -1,7 +1,6 @@
 """From the rows of a mixed model to its solution in the user's own units."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,7 +12,7 @@ from glmpy.engine.triangle import Triangle, qr, require_finite, weighted_triangl
 from glmpy.errors import GlmpyError
 from glmpy.solvers.irls import irls
 from glmpy.solvers.measures import log_likelihood
-from glmpy.solvers.mixed.covariances import MixedCriterion, MixedOptimum, descend, search
+from glmpy.solvers.mixed.covariances import MixedCriterion, MixedOptimum, search
 from glmpy.solvers.mixed.descent import LEAST_CURVATURE
 from glmpy.solvers.mixed.elimination import Elimination
 from glmpy.solvers.mixed.laplace import LaplaceCriterion, QuadratureCriterion
@@ -21,6 +20,7 @@ from glmpy.solvers.mixed.linear import LinearCriterion
 from glmpy.solvers.mixed.structure import Effects, Structure
 from glmpy.solvers.problem import Problem
 
+SEPARATED_CURVATURE = 1e-2  # given to a direction of escape, so that its noise stays out of the finite errors
 NO_RESIDUALS = 1e-26  # of the response's sum of squares: a smaller residual one is rounding
 
 
@@ -82,14 +82,14 @@ def _mode_covariances(elimination: Elimination) -> list[Floats]:
     return elimination.derivatives(np.zeros(elimination.others.shape)).in_own
 
 
-def _widths(structure: Structure) -> list[int]:
-    return [whitener.shape[1] for whitener in structure.whiteners]
+def _search(criterion: MixedCriterion, structure: Structure, coef: Floats | None) -> MixedOptimum:
+    return search(criterion, [whitener.shape[1] for whitener in structure.whiteners], coef, min(structure.levels))
 
 
-def linear_solution(criterion: LinearCriterion, units: Units, start: Sequence[Floats] | None = None) -> MixedSolution:
-    """The optimum of a linear model's criterion, perhaps downhill from some roots."""
+def linear_solution(criterion: LinearCriterion, units: Units) -> MixedSolution:
+    """The optimum of a linear model's criterion."""
     structure = criterion.structure
-    optimum = search(criterion, _widths(structure), None) if start is None else descend(criterion, list(start), None)
+    optimum = _search(criterion, structure, None)
     elimination = criterion.eliminated(optimum.roots)
     coef, coef_root = criterion.regression(elimination)
     return MixedSolution(
@@ -134,13 +134,14 @@ def solve_generalised(problem: Problem, structure: Structure, nodes: int) -> Mix
     )
     if nodes > 1:
         criterion = QuadratureCriterion(criterion, nodes)
-    optimum = search(criterion, _widths(structure), triangle.root() @ plain.coef / scale)
+    optimum = _search(criterion, structure, triangle.root() @ plain.coef / scale)
     assert optimum.coef is not None
     modes = criterion.modes(optimum.roots, optimum.coef)
     if modes is None:
         raise GlmpyError(f"No random effects give every row a valid mean with {problem.family!r}. Try another link.")
     bends, axes = np.linalg.eigh(optimum.hessian / 2)
-    root = axes[len(axes) - triangle.rank :] / np.sqrt(np.maximum(np.abs(bends), LEAST_CURVATURE))
+    least = LEAST_CURVATURE if plain.separation is None else SEPARATED_CURVATURE
+    root = axes[len(axes) - triangle.rank :] / np.sqrt(np.maximum(np.abs(bends), least))
     return MixedSolution(
         criterion=criterion,
         structure=structure,
