@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import inspect
 import os
 import sys
 import warnings
@@ -112,8 +113,8 @@ def describe(value: object) -> str:
     """A value as a message shows it: itself if it is a single one, and otherwise its type."""
     if value is None or isinstance(value, str | int | float):
         return f"{value!r:.60}"
-    if isinstance(getattr(value, "_described_as", None), str):
-        return str(value._described_as)  # type: ignore[attr-defined]
+    if hasattr(type(value), "_described_as"):
+        return str(inspect.getattr_static(value, "_described_as"))
     kind = type(value).__name__
     return f"an {kind}" if kind[0].lower() in "aeiou" else f"a {kind}"
 

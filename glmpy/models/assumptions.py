@@ -16,10 +16,9 @@ from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
 from glmpy.families.links import Link
 from glmpy.fit.estimates import wald_statistic
-from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import CLASSICAL
-from glmpy.models.generalised.fit import FamilyFit
-from glmpy.models.ordinal import OrdinalFit
+from glmpy.models.generalised.model import FamilyModel
+from glmpy.models.ordinal import OrdinalModel
 from glmpy.printing.tables import AnovaTable
 from glmpy.public import public
 from glmpy.solvers.newton import NewtonProblem, RowDerivatives, newton
@@ -47,7 +46,7 @@ def _score_covariance(parameters: Parameters, values: Floats, block: Block) -> F
 
 
 @public()
-def brant(fit: AnyFitted) -> AnovaTable:
+def brant(fit: OrdinalModel) -> AnovaTable:
     """Brant's (1990) test of proportional odds: whether separate logistic regressions at each threshold agree.
 
     Parameters
@@ -65,8 +64,9 @@ def brant(fit: AnyFitted) -> AnovaTable:
     >>> brant(polr("ordered(spontaneous) ~ age + parity", dataset("infert")))["Df"].tolist()
     [2.0, 1.0, 1.0]
     """
-    inner = unwrap(fit, "brant", *CLASSICAL)
-    if not isinstance(inner, OrdinalFit) or inner.likelihood.link.name != "logit" or inner.schema.width == 1:
+    inner = fit._fit
+    inner.require("brant", *CLASSICAL)
+    if inner.likelihood.link.name != "logit" or inner.schema.width == 1:
         raise GlmpyError('brant needs a fit from polr with method="logistic" and some predictor.')
     count, kept = len(inner.thresholds), np.flatnonzero(~inner.estimates.aliased[inner.coefficients])
     parameters = Parameters.of([np.append(0, kept + 1)] * count, inner.schema.width)
@@ -94,7 +94,7 @@ def _auxiliary_sums(coef: Floats, link: Link, trafo: int, block: Block) -> Float
 
 @public(aliases={"object": "fit"})
 def dispersiontest(
-    fit: AnyFitted,
+    fit: FamilyModel,
     trafo: Annotated[int, Whole(1, 2)] | None = None,
     alternative: Literal["greater", "two.sided", "less"] = "greater",
 ) -> TestResult:
@@ -117,8 +117,9 @@ def dispersiontest(
     >>> bool(dispersiontest(glm("breaks ~ wool + tension", dataset("warpbreaks"), "poisson")).p_value < 0.001)
     True
     """
-    inner = unwrap(fit, "dispersiontest", *CLASSICAL)
-    if not isinstance(inner, FamilyFit) or inner.family.name != "poisson":
+    inner = fit._fit
+    inner.require("dispersiontest", *CLASSICAL)
+    if inner.family.name != "poisson":
         raise GlmpyError('dispersiontest needs a glm with family="poisson".')
     work = partial(_auxiliary_sums, inner.estimates.values, inner.family.link, trafo or 1)
     cases, xx, xy, yy = inner.sample.weighted_rows.reduce(work)

@@ -231,6 +231,7 @@ class OrdinalEstimator(Estimator):
 class OrdinalModel(Model[pd.Series]):
     """A fit from `polr`. See `Model`."""
 
+    _described_as = "a fit from polr"
     _fit: OrdinalFit
 
     @property

@@ -82,9 +82,7 @@ def assert_exact_gradient(fit):
         return solution.criterion.evaluate([a + step * b for a, b in zip(roots, moves)], solution.coef + step * shift)
 
     found = along(0)
-    slope = found.in_coef @ shift + sum(
-        np.vdot((G + G.T) @ a, b) for G, a, b in zip(found.in_covariances, roots, moves)
-    )
+    slope = found.in_coef @ shift + sum(map(np.vdot, found.in_roots, moves))
     assert_allclose(slope, (along(1e-5).value - along(-1e-5).value) / 2e-5, rtol=1e-6)
 
 
@@ -147,7 +145,10 @@ def test_a_correlation_of_one_is_exact_and_named():
 
 def test_the_search_leaves_a_boundary_when_the_optimum_is_inside(monkeypatch):
     wanted = lmer("y ~ x + (x | g) + (1 | k)", grouped())
-    monkeypatch.setattr("glmpy.solvers.mixed.covariances.FIRST_DEVIATION", 0)
+    monkeypatch.setattr("glmpy.solvers.mixed.covariances.OTHER_DEVIATIONS", ())
+    monkeypatch.setattr(
+        "glmpy.solvers.mixed.linear.LinearCriterion.start", lambda own: [np.zeros((2, 2)), np.zeros((1, 1))]
+    )
     assert_allclose(lmer("y ~ x + (x | g) + (1 | k)", grouped()).deviance, wanted.deviance)
 
 

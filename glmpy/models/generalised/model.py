@@ -12,6 +12,7 @@ from glmpy.models.model import Model
 class FamilyModel(Model[pd.Series]):
     """A fit from `lm`, `glm` or `glm_nb`. See `Model`."""
 
+    _described_as = "a fit from lm, glm or glm_nb"
     _fit: FamilyFit
 
     @property

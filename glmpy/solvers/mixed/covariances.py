@@ -10,9 +10,10 @@ from glmpy.arrays import Floats, Positions
 from glmpy.progress import progress
 from glmpy.solvers.mixed.descent import MOST_ROUNDS, Round, one_round
 
-FIRST_DEVIATION = 0.5  # of each effect, over that of the residuals
-OTHER_DEVIATIONS = 0.1, 2
+# Deviations are those of orthonormal columns, over that of the residuals.
+OTHER_DEVIATIONS = 0.1, 0.5, 2  # for further starts
 FEW_GROUPS = 100  # in the smallest factor
+WELL_INSIDE = 0.05
 NEARLY_ZERO = 1e-3  # a smaller deviation is tried at zero
 SAME_VALUE = 1e-7  # criteria that differ by less are equal
 
@@ -21,7 +22,7 @@ class Evaluation(NamedTuple):
     """A criterion with its derivatives."""
 
     value: float
-    in_covariances: list[Floats]  # of each term
+    in_roots: list[Floats]  # of each term
     in_coef: Floats
     in_log_sigma: float = 0.0
 
@@ -71,16 +72,15 @@ class Chart:
             used += len(entries[0])
         return roots
 
-    def gradient(self, roots: Sequence[Floats], in_covariances: Sequence[Floats]) -> Floats:
+    def gradient(self, in_roots: Sequence[Floats]) -> Floats:
         """In the entries."""
-        pairs = zip(self.axes, in_covariances, roots)
-        return np.concatenate([(axes.T @ (own + own.T) @ root)[lower_triangle(len(axes))] for axes, own, root in pairs])
+        return np.concatenate([(axes.T @ own)[lower_triangle(len(axes))] for axes, own in zip(self.axes, in_roots)])
 
 
 def _on_chart(criterion: MixedCriterion, chart: Chart, has_coef: bool, x: Floats) -> tuple[float, Floats]:
     roots = chart.roots(x)
     found = criterion.evaluate(roots, x[len(chart.origin) :] if has_coef else None)
-    gradient = chart.gradient(roots, found.in_covariances)
+    gradient = chart.gradient(found.in_roots)
     return found.value, np.concatenate([gradient, found.in_coef]) if has_coef else gradient
 
 
@@ -106,22 +106,23 @@ def descend(criterion: MixedCriterion, roots: list[Floats], coef: Floats | None)
             last = one_round(partial(_on_chart, criterion, chart, coef is not None), start)
             roots, coef = chart.roots(last.point.x), None if coef is None else last.point.x[len(chart.origin) :]
             advance(1)
-            if last.is_last:
+            # With no coefficients the curvature serves only to show a saddle, and those lie on the boundary.
+            is_inside = coef is None and last.converged and min(map(np.min, Chart(roots).deviations)) > WELL_INSIDE
+            if last.is_last or is_inside:
                 break
-    found = MixedOptimum(roots, coef, last.point.value, last.hessian, rounds, last.converged)
+    found = MixedOptimum(
+        roots, coef, last.point.value, last.hessian, rounds, is_inside or (last.is_last and last.converged)
+    )
     return _with_exact_zeros(criterion, found)
 
 
-def search(criterion: MixedCriterion, widths: Sequence[int], coef: Floats | None, groups: int) -> MixedOptimum:
+def search(criterion: MixedCriterion, start: list[Floats], coef: Floats | None, groups: int) -> MixedOptimum:
     """The lowest minimum that is found. With few groups, a singular one of several parameters may have rivals."""
-
-    def from_deviation(deviation: float) -> MixedOptimum:
-        return descend(criterion, [deviation * np.eye(width) for width in widths], coef)
-
-    best = from_deviation(FIRST_DEVIATION)
+    best, widths = descend(criterion, start, coef), [len(root) for root in start]
     is_singular = any(np.linalg.matrix_rank(root) < len(root) for root in best.roots)
     if not best.converged or (is_singular and sum(widths) > 1 and groups <= FEW_GROUPS):
-        for other in map(from_deviation, OTHER_DEVIATIONS):
+        for deviation in OTHER_DEVIATIONS:
+            other = descend(criterion, [deviation * np.eye(width) for width in widths], coef)
             margin = SAME_VALUE if best.converged or not other.converged else -SAME_VALUE
             best = other if other.value < best.value - margin else best
     return best

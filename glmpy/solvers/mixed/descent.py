@@ -18,11 +18,12 @@ MOST_ROUNDS = 40
 MOST_STEPS = 25  # in a round, beyond one for each parameter
 MOST_HALVINGS = 20
 LAST_GAIN = 1e-8  # the step that remains is then a ten-thousandth of a standard error
+BFGS_MARGIN = 1e-3  # of that gain, at which BFGS stops: its curvature is less exact than a measured one
 ROUNDED_GAIN = 1e-5  # a smaller gain that no step can realise is lost in the criterion's rounding
 # A parameter's size is its own, or LEAST_SIZE near zero. These are in such sizes.
 LEAST_SIZE = 0.3
 DIFFERENCE = 3e-6  # over which the curvature is measured
-LONGEST_STEP = 2
+LONGEST_STEP, SHORT_STEP = 2, 1e-3
 LEAST_CURVATURE = 1e-6  # with less, a direction is flat
 
 Criterion: TypeAlias = Callable[[Floats], tuple[float, Floats]]  # gives the value and the gradient
@@ -37,7 +38,9 @@ class Point(NamedTuple):
 
 
 class Round(NamedTuple):
-    """Where a round ended, and the curvature at which it began."""
+    """Where a round ended, and the curvature at which it began. One that ``converged`` but is not the last has done
+    so only by the curvature of BFGS.
+    """
 
     point: Point
     hessian: Floats
@@ -67,11 +70,19 @@ def _line_search(criterion: Criterion, here: Point, step: Floats, least_fall: fl
     return None
 
 
-def _bfgs(criterion: Criterion, here: Point, inverse: Floats, tolerance: float) -> Point:
+def _after_last(here: Point, step: Floats) -> Point:
+    """A step that gains too little to be worth checking. It is taken unless it is long, along a flat direction."""
+    if np.abs(step / _sizes(here.x)).max(initial=0) > SHORT_STEP:
+        return here
+    return Point(here.x + step, here.value + float(step @ here.gradient) / 2, 0 * step)
+
+
+def _bfgs(criterion: Criterion, here: Point, inverse: Floats, tolerance: float) -> tuple[Point, bool]:
+    """Where the steps end, and whether that is since they promise no more."""
     for _ in range(MOST_STEPS + len(here.x)):
         step = -inverse @ here.gradient
         if -step @ here.gradient / 2 < tolerance:
-            break
+            return _after_last(here, step), True
         there = _line_search(criterion, here, step)
         if there is None:
             break
@@ -79,7 +90,7 @@ def _bfgs(criterion: Criterion, here: Point, inverse: Floats, tolerance: float) 
         if s @ y > 0:
             shear = np.eye(len(s)) - np.outer(s, y) / (s @ y)
             inverse = shear @ inverse @ shear.T + np.outer(s, s) / (s @ y)
-    return here
+    return here, False
 
 
 def one_round(criterion: Criterion, x: Floats, tolerance: float = LAST_GAIN) -> Round:
@@ -94,15 +105,14 @@ def one_round(criterion: Criterion, x: Floats, tolerance: float = LAST_GAIN) -> 
     step = -inverse @ here.gradient
     gain = -step @ here.gradient / 2
     if gain >= tolerance:
-        there = _bfgs(criterion, here, inverse, tolerance / 10)
+        there, has_settled = _bfgs(criterion, here, inverse, tolerance * BFGS_MARGIN)
         if here.value - there.value > tolerance / 10 or gain > ROUNDED_GAIN:
-            return Round(there, hessian, is_last=there.value >= here.value, converged=False)
+            return Round(there, hessian, is_last=there.value >= here.value, converged=has_settled)
     if bends.min(initial=0) < -LEAST_CURVATURE:
         escape = _line_search(criterion, here, math.copysign(1, -axes[:, 0] @ here.gradient) * axes[:, 0], tolerance)
         if escape is not None:
             return Round(escape, hessian, is_last=False, converged=False)
-    is_short = gain < tolerance and np.abs(step / sizes).max(initial=0) < math.sqrt(DIFFERENCE)
-    return Round(Point(x + step, here.value - gain, 0 * step) if is_short else here, hessian, True, True)
+    return Round(_after_last(here, step) if gain < tolerance else here, hessian, is_last=True, converged=True)
 
 
 def minimise(criterion: Criterion, x: Floats, tolerance: float) -> Point:

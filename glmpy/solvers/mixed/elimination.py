@@ -2,7 +2,7 @@
 
 For effects with covariance S and cross-product D, let K be the inverse of (S^-1 + D), which exists for a singular S
 too. Integrating them out adds log det(I + DS) to the criterion, and takes B'KB from the cross-product of any other
-columns, whose product with theirs is B. Going back through the same steps gives the derivatives in each S.
+columns, whose product with theirs is B. Going back through the same steps gives the derivatives in a root of each S.
 """
 
 from collections.abc import Sequence
@@ -73,7 +73,7 @@ class _Step(NamedTuple):
 class Derivatives(NamedTuple):
     """Of a criterion. Those in the cross-products are the effects' covariances, if it is the determinant alone."""
 
-    in_covariances: list[Floats]  # for each factor
+    in_roots: list[Floats]  # for each factor
     in_products: Products
     in_own: list[Floats]  # for each factor: in the cross-product of each of its groups
 
@@ -82,7 +82,7 @@ class Elimination:
     """``roots`` has a root of each factor's covariance. What is left of the other columns is ``others``."""
 
     def __init__(self, structure: Structure, products: Products, roots: Sequence[Floats]) -> None:
-        self.structure, self.steps, self.log_det = structure, list[_Step](), 0.0
+        self.structure, self.roots, self.steps, self.log_det = structure, roots, list[_Step](), 0.0
         chain, coupling, rest = products.chain, list(products.coupling), products.rest.copy()
         for place, factor in enumerate(structure.chain):
             root, k = roots[factor], len(roots[factor])
@@ -95,7 +95,7 @@ class Elimination:
                 rest -= (own.T @ image).toarray() if sparse.issparse(own) else own.T @ image
             if k < len(chain):
                 to_parents, pull = structure.to_parents[place], _transposed(step.with_holders)
-                chain = self.summed(place, chain[k:, k:] - _product(pull, _product(step.K, step.with_holders)))
+                chain = structure.summed(place, chain[k:, k:] - _product(pull, _product(step.K, step.with_holders)))
                 coupling = [to_parents @ (own - less) for own, less in zip(coupling[k:], _combined(pull, reduced))]
         count = structure.crossed_size
         self.crossed, self.crossed_with_others, self.others = (
@@ -103,37 +103,27 @@ class Elimination:
             rest[:count, count:],
             rest[count:, count:],
         )
-        self.K = self._crossed_inverse(roots) if count else np.empty((0, 0))
+        self.half_K = self._crossed_inverse() if count else self.crossed  # K is this times the transposed roots
+        self.K = self._scaled(roots, self.half_K.T) if count else self.crossed
         self.others -= self.crossed_with_others.T @ self.K @ self.crossed_with_others
 
-    def summed(self, place: int, values: Floats) -> Floats:
-        """Values for the groups of one factor of the chain, summed for the next."""
-        sums = self.structure.to_parents[place] @ values.reshape(-1, values.shape[-1]).T
-        return sums.T.reshape(*values.shape[:-1], -1)
+    def _scaled(self, roots: Sequence[Floats], matrix: Floats) -> Floats:
+        """The block-diagonal matrix of the crossed factors' roots, times another."""
+        scaled = np.empty(matrix.shape)
+        for factor, part in self.structure.by_factor(matrix).items():
+            np.einsum("ab,bgr->agr", roots[factor], part, out=self.structure.by_factor(scaled)[factor])
+        return scaled
 
-    def _on_both_sides(self, roots: Sequence[Floats], matrix: Floats) -> Floats:
-        for _ in range(2):
-            parts = [
-                roots[own] @ matrix[span].reshape(len(roots[own]), -1) for own, span in self.structure.crossed.items()
-            ]
-            matrix = np.concatenate([part.reshape(-1, len(matrix)) for part in parts]).T
-        return matrix
-
-    def _crossed_inverse(self, roots: Sequence[Floats]) -> Floats:
-        system = self._on_both_sides([root.T for root in roots], self.crossed)
+    def _crossed_inverse(self) -> Floats:
+        transposed = [root.T for root in self.roots]
+        system = self._scaled(transposed, self._scaled(transposed, self.crossed).T)
         system[np.diag_indices_from(system)] += 1
-        factor, failed = lapack.dpotrf(system, overwrite_a=True)
+        factor, failed = lapack.dpotrf(system.T, overwrite_a=True)
         self.log_det += np.nan if failed else 2 * float(np.log(factor.diagonal()).sum())
         upper = lapack.dpotri(factor, overwrite_c=True)[0]
         inverse = upper + upper.T
         inverse[np.diag_indices_from(inverse)] /= 2
-        return self._on_both_sides(roots, inverse)
-
-    def by_factor(self, values: Floats) -> dict[int, Floats]:
-        """Values for the crossed effects, along the first axis, as each factor's columns by groups."""
-        structure = self.structure
-        shapes = {own: (structure.widths[own], structure.levels[own], *values.shape[1:]) for own in structure.crossed}
-        return {own: values[span].reshape(shapes[own]) for own, span in structure.crossed.items()}
+        return self._scaled(self.roots, inverse)
 
     def solve(self, totals: Effects) -> Effects:
         """The effects that solve (S^-1 + Z'WZ) b = totals."""
@@ -147,9 +137,11 @@ class Elimination:
                 alone = np.einsum("abg,bg->ag", step.K, sides[-1])
                 crossed = crossed - np.sum([own.T @ b for own, b in zip(step.with_rest, alone)], axis=0)[:count]
             if place < len(structure.parents):
-                carried = self.summed(place, carried[len(step.K) :] - np.einsum("ahg,ag->hg", step.with_holders, alone))
+                carried = structure.summed(
+                    place, carried[len(step.K) :] - np.einsum("ahg,ag->hg", step.with_holders, alone)
+                )
         rest = np.concatenate([self.K @ crossed, np.zeros(len(self.others))])
-        effects, holders = self.by_factor(rest), None
+        effects, holders = self.structure.by_factor(rest), None
         for place, (factor, step) in reversed(list(enumerate(zip(structure.chain, self.steps)))):
             side = sides[place] - np.array([own @ rest for own in step.with_rest]) if count else sides[place]
             if holders is not None:
@@ -165,23 +157,20 @@ class Elimination:
         image = self.K @ self.crossed_with_others
         edge = -image @ in_others
         in_crossed = self.K - edge @ image.T
-        pulled, left = self.crossed @ self.K, self.crossed_with_others - self.crossed @ image
-        D, DK, N_B, in_D = map(self.by_factor, (self.crossed, pulled, left, in_crossed))
-        in_covariances, in_own = {}, {}
+        left = self.crossed_with_others - self.crossed @ image
+        D, half_K, N_B, in_D = map(self.structure.by_factor, (self.crossed, self.half_K.T, left, in_crossed))
+        in_roots, in_own = {}, {}
         for factor, span in self.structure.crossed.items():
             k, count = D[factor].shape[:2]
-            own = np.einsum("agbg->ab", D[factor][:, :, span].reshape(k, count, k, count))
-            falls = DK[factor].reshape(k, -1) @ D[factor].reshape(k, -1).T
-            in_covariances[factor] = (
-                own - falls - (N_B[factor] @ in_others).reshape(k, -1) @ N_B[factor].reshape(k, -1).T
-            )
+            through_others = np.einsum("agr,bgr->ab", N_B[factor] @ in_others, N_B[factor]) @ self.roots[factor]
+            in_roots[factor] = 2 * (np.einsum("agr,bgr->ab", D[factor], half_K[factor]) - through_others)
             in_own[factor] = np.einsum("agbg->abg", in_D[factor][:, :, span].reshape(k, count, k, count))
-        return in_covariances, in_own, np.block([[in_crossed, edge], [edge.T, in_others]])
+        return in_roots, in_own, np.block([[in_crossed, edge], [edge.T, in_others]])
 
     def derivatives(self, in_others: Floats) -> Derivatives:
         """Those of `log_det` plus a function of `others`, whose own derivatives are given."""
         structure = self.structure
-        in_covariances, in_own, in_rest = self._back_through_crossed(in_others)
+        in_roots, in_own, in_rest = self._back_through_crossed(in_others)
         in_chain, in_coupling = None, list[Floats]()
         for place, (factor, step) in reversed(list(enumerate(zip(structure.chain, self.steps)))):
             K, F = step.K, step.with_holders
@@ -197,7 +186,8 @@ class Elimination:
             if in_chain is not None:
                 Q += _product(F, _transposed(with_holders))
             N = np.eye(len(K))[:, :, None] - _product(step.own, K)
-            in_covariances[factor] = np.einsum("abg,bcg->ac", N, step.own - _product(Q, _transposed(N)))
+            in_covariance = np.einsum("abg,bcg->ac", N, step.own - _product(Q, _transposed(N)))
+            in_roots[factor] = 2 * in_covariance @ self.roots[factor]
             in_own[factor] = K + _product(K, _product(Q, K))
             in_coupling = [*_combined(-K, with_rest), *in_coupling]
             if in_chain is None:
@@ -208,7 +198,7 @@ class Elimination:
         assert in_chain is not None
         in_order = range(len(structure.levels))
         in_products = Products(in_chain, tuple(in_coupling), in_rest)
-        return Derivatives([in_covariances[own] for own in in_order], in_products, [in_own[own] for own in in_order])
+        return Derivatives([in_roots[own] for own in in_order], in_products, [in_own[own] for own in in_order])
 
 
 def row_variances(structure: Structure, covariances: Products, groups: Sequence[GroupRows]) -> Floats:

@@ -20,7 +20,7 @@ from glmpy.solvers.problem import half_deviances
 
 MOST_STEPS = 100
 LAST_MOVE = 1e-6  # of a linear predictor: after a Newton step so short, the next would be its square
-LEAST_DEVIATION = 1e-5  # quadrature's derivative in the variance is one in the deviation, divided by this at least
+LEAST_DEVIATION = 1e-5  # quadrature divides by the deviation, so it takes none smaller
 CANONICAL = {("binomial", "logit"), ("poisson", "log")}
 
 
@@ -140,10 +140,12 @@ class LaplaceCriterion:
         observed = elimination if self.is_canonical else self.eliminated(curvature, roots)
         in_eta -= curvature * effects_in_rows(groups, observed.solve(structure.totals(groups, in_eta)))
         scores = self.block.weighted(modes.rows.score)
-        triples = zip(derivatives.in_covariances, structure.totals(groups, in_eta), structure.totals(groups, scores))
-        in_covariances = structure.of_terms([direct + (moved - v) @ v.T for direct, moved, v in triples])
+        pairs = zip(structure.totals(groups, in_eta), structure.totals(groups, scores))
+        through_modes = [(moved - v) @ v.T for moved, v in pairs]
+        triples = zip(derivatives.in_roots, through_modes, elimination.roots)
+        in_roots = structure.of_terms([direct + (own + own.T) @ root for direct, own, root in triples])
         return Evaluation(
-            self.constant + modes.value + elimination.log_det, in_covariances, self.columns @ (in_eta - 2 * scores)
+            self.constant + modes.value + elimination.log_det, in_roots, self.columns @ (in_eta - 2 * scores)
         )
 
 
@@ -191,4 +193,4 @@ class QuadratureCriterion(LaplaceCriterion):
         )
         in_deviation += 2 * in_log_det * width**2 * information * deviation
         in_coef = self.columns @ (in_eta - 2 * (posterior[:, codes] * scores).sum(axis=0))
-        return Evaluation(value, [np.full((1, 1), in_deviation.sum() / (2 * deviation))], in_coef)
+        return Evaluation(value, [roots[0] * in_deviation.sum() / deviation], in_coef)

@@ -14,6 +14,8 @@ from glmpy.solvers.mixed.covariances import Evaluation
 from glmpy.solvers.mixed.elimination import Elimination
 from glmpy.solvers.mixed.structure import Effects, Products, Structure
 
+LEAST_SHARE, MOST_SHARE = 0.03, 0.999  # of the variance, for one effect at the start
+
 
 def _products(structure: Structure, basis: Floats, start: Floats, unit: float, block: Block) -> tuple[Products, float]:
     block = block.packed()
@@ -77,18 +79,25 @@ class LinearCriterion:
         if self.reml_constant is not None:
             value += self.reml_constant - 2 * np.log(root.diagonal()).sum()
             in_others[:-1, :-1] += root @ root.T
-        in_covariances = self.structure.of_terms(elimination.derivatives(in_others).in_covariances)
+        in_roots = self.structure.of_terms(elimination.derivatives(in_others).in_roots)
         in_coef = -2 * (elimination.others[:-1] @ multipliers) / variance
-        return Evaluation(float(value), in_covariances, in_coef, 2 * (df - squares / variance))
+        return Evaluation(float(value), in_roots, in_coef, 2 * (df - squares / variance))
 
-    def effects(self, elimination: Elimination, coef: Floats) -> Effects:
-        """The conditional modes."""
-        structure, products = self.structure, self.products
-        multipliers = np.concatenate([np.zeros(structure.crossed_size), -coef, [1]])
-        totals = elimination.by_factor(products.rest @ multipliers)
-        carried = np.array([own @ multipliers for own in products.coupling])
-        for place, factor in enumerate(structure.chain):
-            totals[factor], carried = np.split(carried, [structure.widths[factor]])
-            if len(carried):
-                carried = elimination.summed(place, carried)
-        return elimination.solve([totals[factor] for factor in range(len(totals))])
+    def totals(self, coef: Floats) -> Effects:
+        """Z'W times the residuals from some coefficients."""
+        products, multipliers = self.products, np.concatenate([np.zeros(self.structure.crossed_size), -coef, [1]])
+        return self.structure.as_effects(
+            np.array([own @ multipliers for own in products.coupling]), products.rest @ multipliers
+        )
+
+    def start(self) -> list[Floats]:
+        """Roots by the method of moments, as if each column's effects were alone. The response's variance is 1."""
+        structure, products, shares = self.structure, self.products, []
+        totals = self.totals(np.zeros(len(products.rest) - structure.crossed_size - 1))
+        for total, squares in zip(totals, structure.as_effects(products.chain.diagonal().T, products.rest.diagonal())):
+            explained = np.divide(total**2, squares, out=np.zeros(total.shape), where=squares > 0).sum(axis=1)
+            shares.append(
+                np.clip((explained - total.shape[1]) / max(structure.size - total.shape[1], 1), LEAST_SHARE, MOST_SHARE)
+            )
+        residual = max(1 - sum(map(np.sum, shares)), (1 - max(map(np.max, shares))) / 3)
+        return structure.of_terms([np.diag(np.sqrt(own / residual)) for own in shares])

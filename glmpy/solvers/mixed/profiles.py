@@ -88,7 +88,7 @@ class _Profile:
             lower[lower_triangle(len(lower))] = entries
             roots.append(axes @ lower / (sigma or 1))
         found = self.solution.criterion.evaluate(roots, self.turn @ x[count + bool(sigma) :], sigma)
-        in_roots = [(own + own.T) @ root for own, root in zip(found.in_covariances, roots)]
+        in_roots = found.in_roots
         in_entries = [
             (axes.T @ own / (sigma or 1))[lower_triangle(axes.shape[1])] for axes, own in zip(self.axes, in_roots)
         ]

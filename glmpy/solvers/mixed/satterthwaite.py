@@ -35,9 +35,7 @@ class Satterthwaite:
             roots, sigma = chart.roots(x), math.exp(x[-1])
             found = criterion.evaluate(roots, None, sigma)
             root = sigma / (solution.sigma or 1) * to_unit @ criterion.regression(criterion.eliminated(roots))[1]
-            return np.concatenate(
-                [chart.gradient(roots, found.in_covariances), [found.in_log_sigma], (root @ root.T).ravel()]
-            )
+            return np.concatenate([chart.gradient(found.in_roots), [found.in_log_sigma], (root @ root.T).ravel()])
 
         steps = np.diag(DIFFERENCE * np.maximum(np.abs(origin), LEAST_SIZE))
         slopes = np.array([(at(origin + step) - at(origin - step)) / (2 * DIFFERENCE) for step in steps])

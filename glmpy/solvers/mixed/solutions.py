@@ -21,6 +21,7 @@ from glmpy.solvers.mixed.structure import Effects, Structure
 from glmpy.solvers.problem import Problem
 
 SEPARATED_CURVATURE = 1e-2  # given to a direction of escape, so that its noise stays out of the finite errors
+FIRST_DEVIATION = 0.5  # of each of glmer's effects, on the scale of the link
 NO_RESIDUALS = 1e-26  # of the response's sum of squares: a smaller residual one is rounding
 
 
@@ -82,14 +83,10 @@ def _mode_covariances(elimination: Elimination) -> list[Floats]:
     return elimination.derivatives(np.zeros(elimination.others.shape)).in_own
 
 
-def _search(criterion: MixedCriterion, structure: Structure, coef: Floats | None) -> MixedOptimum:
-    return search(criterion, [whitener.shape[1] for whitener in structure.whiteners], coef, min(structure.levels))
-
-
 def linear_solution(criterion: LinearCriterion, units: Units) -> MixedSolution:
     """The optimum of a linear model's criterion."""
     structure = criterion.structure
-    optimum = _search(criterion, structure, None)
+    optimum = search(criterion, criterion.start(), None, min(structure.levels))
     elimination = criterion.eliminated(optimum.roots)
     coef, coef_root = criterion.regression(elimination)
     return MixedSolution(
@@ -100,7 +97,7 @@ def linear_solution(criterion: LinearCriterion, units: Units) -> MixedSolution:
         coef=coef,
         coef_root=coef_root,
         sigma=math.sqrt(max(criterion.squares(elimination, coef), 0) / criterion.df),
-        modes=criterion.effects(elimination, coef),
+        modes=elimination.solve(criterion.totals(coef)),
         mode_covariances=_mode_covariances(elimination),
     )
 
@@ -134,7 +131,8 @@ def solve_generalised(problem: Problem, structure: Structure, nodes: int) -> Mix
     )
     if nodes > 1:
         criterion = QuadratureCriterion(criterion, nodes)
-    optimum = _search(criterion, structure, triangle.root() @ plain.coef / scale)
+    start: list[Floats] = [FIRST_DEVIATION * np.eye(whitener.shape[1]) for whitener in structure.whiteners]
+    optimum = search(criterion, start, triangle.root() @ plain.coef / scale, min(structure.levels))
     assert optimum.coef is not None
     modes = criterion.modes(optimum.roots, optimum.coef)
     if modes is None:

@@ -148,6 +148,25 @@ class Structure:
         """The way back."""
         return [matrices[factor][span, span] for factor, span in zip(self.factors, self.term_spans)]
 
+    def summed(self, place: int, values: Floats) -> Floats:
+        """Values for the groups of one factor of the chain, summed for the next."""
+        sums = self.to_parents[place] @ values.reshape(-1, values.shape[-1]).T
+        return sums.T.reshape(*values.shape[:-1], -1)
+
+    def by_factor(self, values: Floats) -> dict[int, Floats]:
+        """Values for the rest, along the first axis, as each crossed factor's columns by groups."""
+        shapes = {own: (self.widths[own], self.levels[own], *values.shape[1:]) for own in self.crossed}
+        return {own: values[span].reshape(shapes[own]) for own, span in self.crossed.items()}
+
+    def as_effects(self, of_chain: Floats, of_rest: Floats) -> Effects:
+        """Totals for each factor's own groups, from those of the chain's columns in its first groups."""
+        totals = self.by_factor(of_rest)
+        for place, factor in enumerate(self.chain):
+            totals[factor], of_chain = np.split(of_chain, [self.widths[factor]])
+            if len(of_chain):
+                of_chain = self.summed(place, of_chain)
+        return [totals[factor] for factor in range(len(totals))]
+
     def whitened(self, block: Block) -> tuple[GroupRows, ...]:
         """A block's groups with the solver's columns."""
         groups = []
