@@ -5,7 +5,7 @@ The public names are listed in ``__init__.pyi``. Each is imported on first use, 
 
 import lazy_loader
 
-__version__ = "0.2.0"
+from glmpy.versions import __version__ as __version__
 
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
 __all__ = [name for name in _names if name != "df"]  # people name their tables so

@@ -133,6 +133,7 @@ from .plots.diagnostics import plot
 from .plots.rootogram import rootogram
 from .plots.samples import halfnorm, interaction_plot, qqnorm
 from .plots.terms import termplot
+from .saving.files import load_model, save_model
 from .selection.bootstrap import boot
 from .selection.bootstrap_intervals import boot_ci
 from .selection.cross_validation import cv_glm
@@ -229,6 +230,7 @@ __all__ = [
     "linearHypothesis",
     "lm",
     "lmer",
+    "load_model",
     "logLik",
     "lrtest",
     "model_frame",
@@ -304,6 +306,7 @@ __all__ = [
     "rt",
     "runif",
     "sample",
+    "save_model",
     "set_seed",
     "sgd",
     "shapiro_test",

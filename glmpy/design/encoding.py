@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import reduce
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from glmpy.arrays import Floats
+from glmpy.arrays import Floats, Mask
 from glmpy.design.frame import ModelFrame, Specification, evaluate_frame, evaluate_variables
 from glmpy.design.groups import LEARNT, GroupEffects, RandomDesign
 from glmpy.design.response import Response, ResponseRule, first_wrong
@@ -14,6 +15,7 @@ from glmpy.design.schema import Layout, Schema
 from glmpy.design.variables import Survey, Variable
 from glmpy.engine.rows import Block, split
 from glmpy.errors import GlmpyError, listing
+from glmpy.formula.conversion import as_text
 from glmpy.formula.evaluate import Evaluator
 from glmpy.formula.learning import Key, Memory
 from glmpy.formula.scope import Captured, NewRows, Scope, scope_keys
@@ -22,6 +24,7 @@ from glmpy.formula.tables import Table
 from glmpy.formula.values import VALUES, Contrast, numbers, size
 
 _CENSUS = ("census", "")
+Unseen: TypeAlias = Literal["error", "na"]  # what a new row gets for a level that the fit has not seen
 
 
 class RowCounts(NamedTuple):
@@ -52,6 +55,7 @@ class Encoding:
     random: RandomDesign | None = None
     effects: GroupEffects | None = None  # a mixed model's estimates, in the rows that are fitted or scored
     new_effects: GroupEffects | None = None  # the same in new rows; without them, verbs see the fixed effects
+    unseen: Unseen = "error"
 
     def with_layout(self, layout: Layout) -> "Encoding":
         """The encoding of other columns of the same variables."""
@@ -68,7 +72,7 @@ class Encoding:
     def evaluator(self, rows: Table | Scope) -> Evaluator:
         """An evaluator that replays on new rows what the fit learnt."""
         scope = rows if isinstance(rows, Scope) else NewRows(rows, self.constants, self.owners)
-        return Evaluator(scope, Memory("replay", self.known))
+        return Evaluator(scope, Memory("replay", self.known, self.unseen == "na"))
 
     def frame_of(self, table: Table) -> ModelFrame:
         """The model frame of rows that hold the response too."""
@@ -113,8 +117,22 @@ class Encoding:
     def new_frame(self, rows: Table | Scope) -> ModelFrame:
         """The model frame of rows that need not hold the response."""
         frame = evaluate_variables(self.predictors, self.evaluator(rows))
+        if self.unseen == "na":
+            frame.values["(seen)"] = np.where(self._has_unseen(frame), np.nan, 1)
         frame.drop_incomplete()
         return frame
+
+    def _has_unseen(self, frame: ModelFrame) -> Mask:
+        """The rows with a level or a group that the fit has not seen."""
+        effects = self.new_effects
+        schemas = (
+            [self.schema, *(effects.design.schemas[term] for term in effects.values)] if effects else [self.schema]
+        )
+        factors = [own for schema in schemas for own in schema.variables.values() if own.levels]
+        codes = [as_text(frame.values[own.label]).codes_in(own.levels) for own in factors]
+        if effects and not effects.takes_new_groups:
+            codes += [own.codes(frame, may_be_new=True) for own in effects.groupings]
+        return reduce(np.logical_or, (own < 0 for own in codes), np.zeros(frame.size, dtype=bool))
 
     def new_blocks(self, frame: ModelFrame, weights: Floats | None = None) -> list[Block]:
         """The complete rows of such a frame."""

@@ -157,6 +157,11 @@ class GroupEffects:
         terms = [self.design.terms[term] for term in self.values]
         return [label for term in terms for label in (*term.grouping, *term.effects.in_terms)]
 
+    @property
+    def groupings(self) -> list[Grouping]:
+        """Those of its terms."""
+        return [self.design.groupings[self.design.factors[term]] for term in self.values]
+
     def offset(self, frame: ModelFrame) -> Floats:
         """Each row's share of the linear predictor."""
         total, design = np.zeros(frame.size), self.design

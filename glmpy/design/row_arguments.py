@@ -20,7 +20,7 @@ from glmpy.formula.terms import Terms
 from glmpy.formula.values import Contrast
 
 PER_ROW = ("weights", "offset", "subset")
-IN_DASK_TABLE = ...  # stands for a Dask Series, which has become a column of the fit's table
+NOT_HELD = ...  # stands for values that a call no longer holds: a Dask Series, or a saved model's array
 
 
 def _row_values(value: object, what: str) -> object:
@@ -82,7 +82,7 @@ class RowArguments:
 
     def without_dask_columns(self) -> "RowArguments":
         """The arguments to keep once `specification` has moved any Dask Series into the table."""
-        moved: dict[str, Any] = {name: IN_DASK_TABLE for name in PER_ROW if is_dask(getattr(self, name))}
+        moved: dict[str, Any] = {name: NOT_HELD for name in PER_ROW if is_dask(getattr(self, name))}
         return replace(self, **moved) if moved else self
 
     def _node(self, argument: str, scope: Scope) -> Node | None:
@@ -91,9 +91,11 @@ class RowArguments:
         if value is None or isinstance(value, str):
             return None if value is None else parse(value)
         is_lazy = scope.table is not None and scope.table.lazy is not None
-        if value is IN_DASK_TABLE:
+        if value is NOT_HELD:
             if not scope.is_column(key):
-                raise GlmpyError(f"{argument} was a Dask column of the old table. Pass {argument}= again.")
+                raise GlmpyError(
+                    f"{argument} was given as values, which this fit does not hold. Pass {argument}= again."
+                )
         elif scope.table is not None and is_lazy:
             if not is_dask(value):
                 raise GlmpyError(f"With a Dask table, {argument} must be an expression, or a Dask Series.")

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,10 @@ import pandas as pd
 from glmpy.arrays import Floats, Positions
 from glmpy.design.encoding import Encoding, RowCounts, learn_encoding
 from glmpy.design.frame import ModelFrame, Specification
+from glmpy.design.reference import Reference
 from glmpy.design.response import ResponseRule
 from glmpy.design.schema import Layout
-from glmpy.engine.rows import Block, LocalRows, Rows
+from glmpy.engine.rows import Block, Largest, LocalRows, Rows
 from glmpy.engine.threads import map_on_threads
 from glmpy.errors import GlmpyError
 from glmpy.formula.learning import Memory
@@ -42,6 +43,19 @@ def with_weight(block: Block) -> Block:
     return block if block.w is None or block.w.all() else block.take(block.w.nonzero()[0])
 
 
+def _column_totals(block: Block) -> Floats:
+    return block.design.transpose_times(np.ones(block.size))
+
+
+def _largest_response(block: Block) -> Largest:
+    return Largest(block.y.max())
+
+
+def _response_sums(block: Block) -> tuple[Floats, Floats]:
+    w, y = block.weights(), np.atleast_2d(block.y) * 1.0
+    return np.array([w.sum(), w @ w, (y**2 @ w).sum()]), y @ w
+
+
 @dataclass(frozen=True, eq=False)
 class Sample(ABC):
     """The rows of a fit, in memory or on Dask."""
@@ -49,6 +63,11 @@ class Sample(ABC):
     encoding: Encoding
     captured: Captured  # every variable and function that was looked up and can be held
     columns: set[str]  # the names that the table gave
+
+    # Why a verb cannot have the rows in memory, as the rest of a sentence that begins with its name.
+    why_not_in_memory: ClassVar[str] = (
+        "is not supported for a fit on Dask, since it would collect the rows. Fit a sample in memory for it."
+    )
 
     @property
     @abstractmethod
@@ -68,6 +87,31 @@ class Sample(ABC):
     def size(self) -> int:
         """The number of those rows."""
         return self.encoding.counts.weighted
+
+    def column_means(self) -> Floats:
+        """The design's unweighted column means."""
+        counts = self.encoding.counts
+        return self.rows.reduce(_column_totals) / (counts.weighted + counts.weightless)
+
+    def largest_response(self) -> float:
+        """In the rows of positive weight."""
+        return float(self.weighted_rows.reduce(_largest_response).value)
+
+    def response_sums(self) -> tuple[Floats, Floats]:
+        """The sums of the weights, of their squares and of the squared responses; and each response's own sum."""
+        return self.weighted_rows.reduce(_response_sums)
+
+    def example(self, name: str) -> Value | None:
+        """A value of a variable's own type, if one is held."""
+        return self.captured.get(name)
+
+    def kept_reference(self) -> Reference | None:
+        """What marginal means need of the rows, if it is kept in their place."""
+        return None
+
+    def check_is_whole(self) -> None:
+        """Refuse to go back to the variables, if they were left behind."""
+        return None
 
     def with_layout(self, layout: Layout) -> Self:
         """The same rows, with other columns of the same variables."""

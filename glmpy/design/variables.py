@@ -180,6 +180,6 @@ class Variable:
         if unseen:
             raise GlmpyError(
                 f"{self.label} has the level {listing(unseen)}, which the fit has not seen. "
-                f"Use one of {listing(self.levels)}, or leave those rows out."
+                f"Use one of {listing(self.levels)}, or leave those rows out. With unseen='na', predict gives them NaN."
             )
         return np.maximum(codes, 0)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from glmpy.arrays import Floats, Positions
+from glmpy.design.reference import Axis, Reference
 from glmpy.effects.quantities import GroupSums, Quantities, averages
 from glmpy.engine.rows import Block, LocalRows
 from glmpy.errors import GlmpyError, listing
@@ -16,7 +16,7 @@ from glmpy.fit.contract import Fit
 from glmpy.fit.scales import Scale
 from glmpy.formula.functions.factors import plain_factor
 from glmpy.formula.scope import scope_keys, scope_of
-from glmpy.formula.values import Matrix, Value, numbers, size, take
+from glmpy.formula.values import Matrix, numbers, size, take
 from glmpy.inference.covariates import (
     Covariate,
     check_predictor,
@@ -30,15 +30,6 @@ MAX_GRID = 10**6
 MAX_MEANS_VALUES = 10**8  # in the gradients of the means
 
 
-class Axis(NamedTuple):
-    """The values that one variable takes in the grid."""
-
-    name: str
-    values: Value
-    labels: list[object]
-    covariate: Covariate | None  # if the values are the levels that it has in the data
-
-
 def _has_two_values(covariate: Covariate) -> bool:
     if not isinstance(covariate.value, np.ndarray):
         return False
@@ -46,51 +37,72 @@ def _has_two_values(covariate: Covariate) -> bool:
     return bool(((x == x.min()) | (x == x.max())).all())
 
 
-def _axis(covariate: Covariate, given: object) -> Axis:
-    if given is not None:
-        values = given_values(covariate.name, covariate.value, given)
-        factor = plain_factor(values, drop=True)
-        labels = factor.spelt_as_given()
-        return Axis(covariate.name, values, [labels[code] for code in factor.codes], None)
+def _own_axis(covariate: Covariate) -> Axis:
     if covariate.is_discrete or _has_two_values(covariate):  # as in emmeans, an indicator keeps both its values
-        values = take(covariate.value, covariate.first_rows)
-        return Axis(covariate.name, values, covariate.factor.spelt_as_given(), covariate)
+        return Axis(covariate.name, take(covariate.value, covariate.first_rows), covariate.factor.spelt_as_given())
     values = covariate.typical(1)
-    return Axis(covariate.name, values, ["mean" if isinstance(values, Matrix) else numbers(values).item()], None)
+    return Axis(covariate.name, values, ["mean" if isinstance(values, Matrix) else numbers(values).item()])
 
 
-def grid_axes(fit: Fit, at: Mapping[str, object]) -> dict[str, Axis]:
-    """An axis for each variable that the predictions need."""
+def _given_axis(own: Axis, given: object) -> Axis:
+    values = given_values(own.name, own.values, given)
+    factor = plain_factor(values, drop=True)
+    labels = factor.spelt_as_given()
+    return Axis(own.name, values, [labels[code] for code in factor.codes], is_given=True)
+
+
+def reference_of(fit: Fit) -> Reference:
+    """The data's own axis for each variable that the predictions need."""
     check_row_by_row(fit, "emmeans")
+    kept = fit.sample.kept_reference()
+    if kept is not None:
+        return kept
+    known, offset = covariates(fit, "emmeans"), fit.encoding.spec.offset
+    names = [*predictor_names(fit), *sorted(scope_keys(fit.schema.terms.offsets) & known.keys())]
+    mean_offset = 0.0 if offset is None else float(numbers(fit.local("emmeans").frame.used(offset.text)).mean())
+    return Reference({name: _own_axis(known[name]) for name in names}, mean_offset)
+
+
+def reference_at(fit: Fit, at: Mapping[str, object]) -> Reference:
+    """The same, with the values that the user gives for some variables."""
+    reference, axes = reference_of(fit), {}
     for name in at:
         check_predictor(fit, name, "at")
-    known = covariates(fit, "emmeans")
-    names = [*predictor_names(fit), *sorted(scope_keys(fit.schema.terms.offsets) & known.keys())]
-    return {name: _axis(known[name], at.get(name)) for name in names}
+    for name, own in reference.axes.items():
+        axes[name] = own if at.get(name) is None else _given_axis(own, at[name])
+        if not axes[name].labels:
+            raise GlmpyError(f"A saved model does not hold the many values of {name}. Give some with at=.")
+    return reference._replace(axes=axes)
 
 
-def _mean_offset_argument(fit: Fit) -> float:
-    node = fit.encoding.spec.offset
-    return 0.0 if node is None else float(numbers(fit.local("emmeans").frame.used(node.text)).mean())
+def cell_counts(fit: Fit, names: list[str]) -> Floats:
+    """How many fitted rows have each combination of some variables' own values, with a dimension for each."""
+    kept = fit.sample.kept_reference()
+    if kept is not None and kept.counts is not None:
+        counted = [name for name, axis in kept.axes.items() if len(axis.labels) > 1]
+        wanted_first = np.moveaxis(kept.counts, [counted.index(name) for name in names], range(len(names)))
+        return wanted_first.sum(axis=tuple(range(len(names), len(counted))))
+    known = covariates(fit, 'weights="proportional"')
+    shape = [len(known[name].factor.levels) for name in names]
+    cells = np.ravel_multi_index([known[name].factor.codes for name in names], shape)
+    return np.bincount(cells, minlength=math.prod(shape)).reshape(shape).astype(float)
 
 
-def _frequencies(axes: list[Axis], codes: Sequence[Positions]) -> Floats:
+def _frequencies(fit: Fit, axes: list[Axis], codes: Sequence[Positions]) -> Floats:
     """For each row of the grid, how many fitted rows have its levels of some axes."""
-    pairs = [(axis.covariate, own) for axis, own in zip(axes, codes) if size(axis.values) > 1]
-    if not all(covariate for covariate, _ in pairs):
+    pairs = [(axis, own) for axis, own in zip(axes, codes) if size(axis.values) > 1]
+    if any(axis.is_given for axis, _ in pairs):
         raise GlmpyError('weights="proportional" cannot average over values that at= gives.')
     if not pairs:
         return np.ones(1)
-    factors = [covariate.factor for covariate, _ in pairs if covariate]
-    shape = [len(factor.levels) for factor in factors]
-    counts = np.bincount(np.ravel_multi_index([factor.codes for factor in factors], shape), minlength=math.prod(shape))
-    return counts[np.ravel_multi_index([own for _, own in pairs], shape)].astype(float)
+    return cell_counts(fit, [axis.name for axis, _ in pairs])[tuple(own for _, own in pairs)]
 
 
 def grid_means(
-    fit: Fit, scale: Scale, axes: Mapping[str, Axis], kept: list[str], is_proportional: bool, offset: float | None
+    fit: Fit, scale: Scale, reference: Reference, kept: list[str], is_proportional: bool, offset: float | None
 ) -> Quantities:
     """For each output, the mean at each combination of the ``kept`` axes, the first varying fastest."""
+    axes = reference.axes
     ordered = [axes[name] for name in dict.fromkeys([*kept, *axes])]
     shape = [size(axis.values) for axis in ordered]
     rows, groups = math.prod(shape), math.prod(shape[: len(kept)])
@@ -107,8 +119,10 @@ def grid_means(
     frame = encoding.new_frame(scope_of(variables, encoding.constants))
     if frame.complete is not None:
         raise GlmpyError("The model's terms are missing at some values of the grid. Choose others with at=.")
-    added = _mean_offset_argument(fit) if offset is None else offset
-    weights = np.broadcast_to(_frequencies(ordered[len(kept) :], codes[len(kept) :]) if is_proportional else 1.0, rows)
+    added = reference.mean_offset if offset is None else offset
+    weights = np.broadcast_to(
+        _frequencies(fit, ordered[len(kept) :], codes[len(kept) :]) if is_proportional else 1.0, rows
+    )
     group = np.arange(rows) % groups
     sums = GroupSums(fit.estimates, scale, groups)
     with np.errstate(all="ignore"):

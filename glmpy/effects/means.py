@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from glmpy.arguments import Df, Level
+from glmpy.design.reference import Axis
 from glmpy.effects.adjustments import Adjust
 from glmpy.effects.contrasts import adjustment_for, contrast
-from glmpy.effects.grid import Axis, grid_axes, grid_means
+from glmpy.effects.grid import grid_means, reference_at
 from glmpy.effects.means_table import Means, MeansTable
 from glmpy.effects.transforms import transform_of
 from glmpy.errors import GlmpyError
@@ -135,8 +136,9 @@ def emmeans(
     Confidence level used: 0.95
     Intervals are back-transformed from the log scale
     """
-    inner = unwrap(fit, "emmeans", Need.OPTIMUM, Need.INTERVALS, Need.ROWS_IN_MEMORY)
-    axes, is_linear = grid_axes(inner, at or {}), inner.estimates.parameters.predictors == 1
+    inner = unwrap(fit, "emmeans", Need.OPTIMUM, Need.INTERVALS)
+    reference = reference_at(inner, at or {})
+    axes, is_linear = reference.axes, inner.estimates.parameters.predictors == 1
     scale, response = inner.scale("link" if is_linear else "response"), inner.encoding.response.label
     names, within, method = _specs(specs, by, axes)
     if scale.outputs is not None and response not in (*names, *within):
@@ -145,7 +147,7 @@ def emmeans(
     if within and not set(names) - set(within):
         raise GlmpyError('specs needs a variable before the |, as in "~ a | b".')
     kept = [check_predictor(inner, name, "specs") for name in shown if scale.outputs is None or name != response]
-    quantities = grid_means(inner, scale, axes, kept, weights == "proportional", offset)
+    quantities = grid_means(inner, scale, reference, kept, weights == "proportional", offset)
 
     # The outputs came last. Put the rows in the order of the variables as they are shown.
     outputs = [] if scale.outputs is None else [(response, list(scale.outputs))]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from glmpy.design.row_arguments import IN_DASK_TABLE, PER_ROW, RowArguments, contrasts_in
+from glmpy.design.row_arguments import NOT_HELD, PER_ROW, RowArguments, contrasts_in
 from glmpy.formula.syntax import name_node, parse
 from glmpy.formula.terms import Terms
 from glmpy.printing.layout import wrap_code
@@ -55,7 +55,7 @@ def _in_r(name: str, value: object) -> str:
         return f"list({', '.join(entries)})"
     if isinstance(value, float | np.ndarray) and not np.ndim(value) and np.asarray(value).dtype == float:
         return f"{float(value):.15g}"
-    return name.rstrip("_") if value is IN_DASK_TABLE or pd.api.types.is_list_like(value) else repr(value)
+    return name.rstrip("_") if value is NOT_HELD or pd.api.types.is_list_like(value) else repr(value)
 
 
 def argument_texts(*groups: object) -> dict[str, str]:

@@ -7,7 +7,8 @@ for speed, or for R's exact text. What a fit cannot serve, it says in `Fit.refus
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Protocol, Self
 
@@ -18,6 +19,7 @@ from glmpy.arrays import Floats, Positions
 from glmpy.design.encoding import Encoding
 from glmpy.design.response import ResponseRule
 from glmpy.design.sample import LocalSample, PerRow, Sample
+from glmpy.design.saved import SavedSample
 from glmpy.design.schema import Layout, Schema
 from glmpy.engine.rows import Block
 from glmpy.errors import ConvergenceWarning, GlmpyError, SeparationWarning, listing
@@ -102,6 +104,8 @@ class Fit(ABC):
     default_prediction: ClassVar[str]
     residual_types: ClassVar[tuple[str, ...]]  # the first is the default
     default_cluster_type: ClassVar[str] = "HC0"
+    # The fields and cached values that a saved file holds. With them, the fit prints and predicts without its rows.
+    saved: ClassVar[tuple[str, ...]] = ("estimates", "deviance", "log_likelihood", "iterations", "converged")
     panel_style: ClassVar[PanelStyle] = PanelStyle(
         "Predicted values", "pearson", "Pearson Residuals", "Std. Pearson resid.", is_normal=False
     )
@@ -184,7 +188,7 @@ class Fit(ABC):
     def refusal(self, need: Need) -> str | None:
         """Why the fit cannot meet a need, as the rest of a sentence that begins with a verb's name; or None."""
         if need is Need.ROWS_IN_MEMORY and not isinstance(self.sample, LocalSample):
-            return "is not supported for a fit on Dask, since it would collect the rows. Fit a sample in memory for it."
+            return self.sample.why_not_in_memory
         if need is Need.OPTIMUM and not self.estimates.is_finished:
             return f"needs {need.value}, and this one stopped short. Raise maxit."
         if need in OFFERED and need not in self.offers():
@@ -319,7 +323,7 @@ class Fit(ABC):
 
     def pearson_statistic(self) -> float:
         """The sum of the squared Pearson residuals."""
-        return self.sample.weighted_rows.reduce(partial(_sum_of_squares, self.residuals("pearson")))
+        return self.sample.weighted_rows.reduce(partial(sum_of_squares, self.residuals("pearson")))
 
     @property
     def r_squared(self) -> float:
@@ -483,16 +487,23 @@ class Fit(ABC):
         """The same after a summary."""
         return self.notes()
 
+    def with_encoding(self, **changes: Any) -> Self:
+        """The same estimates, with some fields of the encoding changed."""
+        view = copy(self)
+        view.sample = replace(self.sample, encoding=replace(self.encoding, **changes))
+        return view
+
     def __copy__(self) -> Self:
         copied = object.__new__(type(self))
         vars(copied).update(vars(self))  # not as for a pickle, which leaves the table behind
         return copied
 
     def __getstate__(self) -> dict[str, object]:
-        if not isinstance(self.sample, LocalSample):
+        if not isinstance(self.sample, LocalSample | SavedSample):
             _ = self.null_deviance, self.log_likelihood  # cached now, since the rows stay behind
         return vars(self) | {"table": None}
 
 
-def _sum_of_squares(work: PerRow, block: Block) -> float:
+def sum_of_squares(work: PerRow, block: Block) -> float:
+    """Of what some work gives for a block's rows."""
     return float(np.sum(work(block) ** 2))

@@ -12,6 +12,7 @@ from glmpy.fit.needs import Need
 from glmpy.printing.frames import NamedMatrix
 from glmpy.printing.layout import for_console, with_notes
 from glmpy.printing.markup import Printed
+from glmpy.versions import Stamped
 
 Shape = TypeVar("Shape", pd.Series, pd.DataFrame)  # of coefficients and per-row results: a table if there are classes
 
@@ -20,7 +21,7 @@ class ReadOnlyError(GlmpyError, AttributeError):
     """An attempt to change a fit."""
 
 
-class Fitted(Printed, Generic[Shape]):
+class Fitted(Stamped, Printed, Generic[Shape]):
     """The values that every model has. `glmpy.Model` adds the verbs as methods."""
 
     _described_as = "a fitted model"

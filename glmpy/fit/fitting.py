@@ -74,6 +74,7 @@ def differing_column(sample: LocalSample, table: Table) -> str | None:
 def scope_again(fit: Fit, env: Variables, data: TableLike | None = None) -> Scope:
     """The fit's own variables, then its table's. ``data`` stands in for a table that a pickle left out."""
     sample, table = fit.sample, fit.table if data is None else Table.snapshot(data)
+    sample.check_is_whole()
     scope = Scope(table, env, sample.captured)
     scope.columns, scope.owners = set(sample.columns), fit.encoding.owners
     if not isinstance(sample, LocalSample):

@@ -38,6 +38,7 @@ class Memory:
 
     mode: Literal["all", "part", "replay"] = "all"
     known: dict[Key, Any] = field(default_factory=dict)
+    unseen_is_missing: bool = False  # whether a level that only new rows have gives NaN, and not a refusal
 
     def learn(self, key: Key, compute: Callable[[], T], merge: Callable[[T, T], T]) -> T:
         """The statistic over all rows, of which ``compute`` gives the share of the rows at hand."""

@@ -18,18 +18,22 @@ from glmpy.formula.conversion import as_series, same
 from glmpy.formula.learning import AS_COLUMN, Context
 from glmpy.formula.tables import value_of
 from glmpy.formula.values import Matrix, Value, size, take
+from glmpy.versions import Stamped
 
 PROBE_ROWS = 50  # tried apart from the others, to see whether a function reads across rows
 
 
-class UserFunction:
+class UserFunction(Stamped):
     """A function of the caller's. It is pickled by value, so that a lambda loads in a new process."""
 
-    def __init__(self, function: Callable[..., object] | bytes) -> None:
-        self.function = pickle.loads(function) if isinstance(function, bytes) else function
+    def __init__(self, function: Callable[..., object]) -> None:
+        self.function = function
 
-    def __reduce__(self) -> tuple[type, tuple[bytes]]:
-        return UserFunction, (cloudpickle.dumps(self.function),)
+    def __getstate__(self) -> bytes:
+        return bytes(cloudpickle.dumps(self.function))
+
+    def __setstate__(self, state: bytes) -> None:
+        self.function = pickle.loads(state)
 
 
 def may_be_called(function: Any) -> bool:

@@ -6,7 +6,6 @@ import numpy as np
 
 from glmpy.arrays import Floats
 from glmpy.design.sample import LocalSample
-from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError, listing
 from glmpy.fit.contract import Fit
 
@@ -36,11 +35,6 @@ def check_same_rows(fits: Sequence[Fit]) -> None:
     )
 
 
-def _sums(block: Block) -> tuple[Floats, Floats]:
-    w, y = block.weights(), np.atleast_2d(block.y) * 1.0
-    return np.array([w.sum(), w @ w, (y**2 @ w).sum()]), y @ w
-
-
 def _have_same_sums(first: tuple[Floats, Floats], second: tuple[Floats, Floats]) -> bool:
     (sizes, totals), (other_sizes, other_totals) = first, second
     if totals.shape != other_totals.shape or not np.allclose(sizes, other_sizes, rtol=SUM_ROUNDING, atol=0):
@@ -52,7 +46,7 @@ def _have_same_sums(first: tuple[Floats, Floats], second: tuple[Floats, Floats])
 def check_same_response(fits: Sequence[Fit]) -> None:
     """Refuse fits of different rows, responses or weights."""
     check_same_rows(fits)
-    first, *others = (fit.sample.weighted_rows.reduce(_sums) for fit in fits)
+    first, *others = (fit.sample.response_sums() for fit in fits)
     if not all(_have_same_sums(first, other) for other in others):
         names = listing(dict.fromkeys(fit.encoding.response.label for fit in fits))
         raise GlmpyError(f"The fits differ in their rows, weights or response ({names}). Make those the same.")

@@ -86,10 +86,8 @@ def check_row_by_row(fit: Fit, verb: str) -> None:
 
 def predictor_example(fit: Fit, name: str) -> Value:
     """A value of a variable's own type, which may have no rows."""
-    if name in fit.sample.captured:
-        example: Value = fit.sample.captured[name]
-        return example
-    return scope_again(fit, {}).variable(name)
+    example = fit.sample.example(name)
+    return scope_again(fit, {}).variable(name) if example is None else example
 
 
 def given_values(name: str, example: Value, given: object) -> Value:

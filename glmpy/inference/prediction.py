@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from glmpy.arguments import ColumnLike, Level, Numbers, Positive, Probability, TableLike, as_floats, unchecked
 from glmpy.arrays import Floats
-from glmpy.design.encoding import Encoding
+from glmpy.design.encoding import Encoding, Unseen
 from glmpy.design.frame import ModelFrame
 from glmpy.design.sample import Labels, PerRow, labelled_rows
-from glmpy.engine.rows import Block, Largest, LocalRows
+from glmpy.engine.rows import LocalRows
 from glmpy.engine.threads import map_on_threads
 from glmpy.errors import GlmpyError, listing, warn
 from glmpy.fit.contract import Fit
@@ -42,27 +42,17 @@ TermChoice: TypeAlias = str | int | Sequence[str | int]
 NewWeights: TypeAlias = Annotated[str | ArrayLike, unchecked]
 
 
-def _column_totals(block: Block) -> Floats:
-    return block.design.transpose_times(np.ones(block.size))
-
-
-def column_means(fit: Fit) -> Floats:
-    """The design's unweighted column means."""
-    counts = fit.encoding.counts
-    return fit.sample.rows.reduce(_column_totals) / (counts.weighted + counts.weightless)
-
-
 def as_new_data(fit: Fit, newdata: Any) -> Any:
     """Accept one row as a Series, and a bare array for a model of one variable."""
     if is_table(newdata) or is_dask(newdata):
         return newdata
     mentioned = {name for node in fit.encoding.predictors.values() for name in node.names()}
-    names = mentioned & fit.sample.captured.keys() - fit.encoding.constants.keys()
+    names = (mentioned & {*fit.sample.captured, *fit.sample.columns}) - fit.encoding.constants.keys()
     if isinstance(newdata, pd.Series) and names <= set(newdata.index):
         return pd.DataFrame([newdata.to_dict()], index=[newdata.name or 0])
     if len(names) == 1 and isinstance(newdata, np.ndarray | list | pd.Series):
         (name,) = names
-        return {name: np.atleast_2d(newdata) if isinstance(fit.sample.captured[name], Matrix) else newdata}
+        return {name: np.atleast_2d(newdata) if isinstance(fit.sample.example(name), Matrix) else newdata}
     return newdata
 
 
@@ -189,7 +179,7 @@ def chosen_terms(fit: Fit, terms: TermChoice | None) -> list[str]:
 def term_predictor(fit: Fit, terms: Sequence[str], uncertainty: Uncertainty) -> TermPredictor:
     """Gives some terms' shares of the linear predictor."""
     fit.require('type="terms"', Need.ONE_PREDICTOR)
-    centre, spans = column_means(fit) * fit.schema.intercept, [fit.schema.term_columns[term] for term in terms]
+    centre, spans = fit.sample.column_means() * fit.schema.intercept, [fit.schema.term_columns[term] for term in terms]
     return TermPredictor(fit.estimates.values, centre, spans, uncertainty.root(fit))
 
 
@@ -233,21 +223,16 @@ def _predict_classes(fit: Fit, newdata: Any, threshold: float | None) -> Any:
     return map_partitions(probabilities, as_classes)
 
 
-def _largest_response(block: Block) -> Largest:
-    return Largest(block.y.max())
-
-
-def largest_count(fit: Fit) -> int:
-    """Of the fitted responses."""
-    return int(fit.sample.weighted_rows.reduce(_largest_response).value)
-
-
 def _probability_scale(fit: Fit, at: Numbers | None) -> Scale:
     """Of some counts; or, since R takes "prob" for "probs", of the classes."""
     if at is None and not fit.refusal(Need.CLASSES):
         return fit.scale("probs")
     fit.require('type="prob"', Need.COUNTS)
-    counts = np.arange(min(largest_count(fit), MAX_COUNT + 1) + 1) if at is None else as_floats(at, "at").ravel()
+    counts = (
+        np.arange(min(int(fit.sample.largest_response()), MAX_COUNT + 1) + 1)
+        if at is None
+        else as_floats(at, "at").ravel()
+    )
     if (
         not 0 < len(counts) <= MAX_COUNT + 1
         or not (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all()
@@ -297,6 +282,7 @@ def predict(
     dispersion: Positive | None = None,
     vcov: Covariance | None = None,
     at: Numbers | None = None,
+    unseen: Unseen = "error",
 ) -> pd.Series | pd.DataFrame:
     """Predict for new rows, or for the fitted ones.
 
@@ -326,6 +312,8 @@ def predict(
         Another covariance for them, as for `coeftest`.
     at : list of int, optional
         For ``type="prob"``, which counts; by default from 0 to the largest that was fitted.
+    unseen : {"error", "na"}
+        What a new row gets for a level that the fit has not seen: a refusal, or NaN.
 
     Returns
     -------
@@ -341,7 +329,7 @@ def predict(
          fit    lwr    upr
     0  0.642  0.215  0.922
     """
-    inner = unwrap(fit)
+    inner = unwrap(fit) if unseen == "error" else unwrap(fit).with_encoding(unseen=unseen)
     kind, band = type or inner.default_prediction, interval or "none"
     uncertainty = Uncertainty(se_fit, band, level, None if vcov is None else covariance_of(fit, vcov), dispersion)
     if terms is not None and kind != "terms":

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -49,23 +50,32 @@ MAX_MEANS = 1000  # of one term, which makes half a million comparisons
 class AovFit(LinearFit):
     """A fit from `aov`."""
 
+    saved = (*LinearFit.saved, "terms_table", "is_balanced")
+
     def _omitted_lines(self) -> list[str]:
         return [line.strip(" ()") for line in text.omitted_lines(self)]
 
-    def _table(self) -> pd.DataFrame:
+    @cached_property
+    def terms_table(self) -> pd.DataFrame:
+        """The terms, added in order."""
         table = pd.DataFrame(sequential_table(self))
         return table if self.df_residual else table.iloc[:-1, :3]
+
+    @cached_property
+    def is_balanced(self) -> bool:
+        """Whether the columns are orthogonal."""
+        sizes = np.abs(self.solution.triangle.R)
+        return bool(np.triu(sizes, 1).sum() <= ORTHOGONAL * sizes.trace())
 
     def _effects_lines(self) -> list[str]:
         if self.rank <= self.schema.intercept:
             return []
-        sizes, width = np.abs(self.solution.triangle.R), self.schema.width
+        width = self.schema.width
         aliased = [f"{width - self.rank} out of {width} effects not estimable"] if self.rank < width else []
-        is_balanced = np.triu(sizes, 1).sum() <= ORTHOGONAL * sizes.trace()
-        return [*aliased, f"Estimated effects {'are balanced' if is_balanced else 'may be unbalanced'}"]
+        return [*aliased, f"Estimated effects {'are balanced' if self.is_balanced else 'may be unbalanced'}"]
 
     def print_lines(self) -> list[str]:
-        table = self._table()
+        table = self.terms_table
         squares = format_numbers(zap_small(table["Sum Sq"].tolist(), 7))
         cells = [[own, f"{df:.0f}"] for own, df in zip(squares, table["Df"])]
         error = [f"Residual standard error: {format_number(math.sqrt(self.estimates.dispersion))}"]
@@ -81,7 +91,7 @@ class AovFit(LinearFit):
     def summary_lines(self, parts: SummaryParts) -> list[str]:
         if parts.covariance is not None or parts.correlation:  # which only the coefficients could show
             return super().summary_lines(parts)
-        table = self._table().rename(index=lambda term: term.ljust(len("(Intercept)") * self.schema.intercept))
+        table = self.terms_table.rename(index=lambda term: term.ljust(len("(Intercept)") * self.schema.intercept))
         return [*stat_table(table, parts.digits or text.DIGITS, statistics=[3], zapped=[1, 2]), *self._omitted_lines()]
 
 

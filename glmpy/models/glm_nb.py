@@ -73,6 +73,8 @@ class NegativeBinomialFit(FamilyFit):
     theta: float
     theta_se: float
 
+    saved = (*FamilyFit.saved, "theta", "theta_se")
+
     def make_problem(self) -> Problem:
         return self.call.estimator.make_problem(self.sample, self.theta)
 
@@ -112,7 +114,7 @@ class NegativeBinomialFit(FamilyFit):
         ]
 
     def convergence_message(self) -> str | None:
-        if self.theta >= MAX_THETA and self.solution.separation is None:
+        if self.theta >= MAX_THETA and not self.estimates.runs_off.any():
             return 'theta has no finite estimate, since the counts are not overdispersed. Use family="poisson".'
         return super().convergence_message()
 

@@ -38,6 +38,8 @@ class LikelihoodFit(Fit):
     parameters: Parameters
     solution: NewtonSolution
 
+    saved = (*Fit.saved, "likelihood", "parameters", "null_deviance")
+
     @property
     @abstractmethod
     def names(self) -> list[str]:
@@ -60,7 +62,7 @@ class LikelihoodFit(Fit):
             condition=solution.condition,
         )
 
-    @property
+    @cached_property
     def deviance(self) -> float:
         return self.solution.deviance
 
@@ -72,15 +74,15 @@ class LikelihoodFit(Fit):
     def null_deviance(self) -> float:
         return self.refit(self.sample.with_layout(self.schema.layout_of([]))).deviance
 
-    @property
+    @cached_property
     def log_likelihood(self) -> float:
         return -self.deviance / 2
 
-    @property
+    @cached_property
     def iterations(self) -> int:
         return self.solution.iterations
 
-    @property
+    @cached_property
     def converged(self) -> bool:
         return self.solution.converged
 

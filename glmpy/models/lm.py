@@ -86,6 +86,7 @@ class LinearFit(FamilyFit):
     default_prediction = "response"
     residual_types = ("response", "working", "deviance", "pearson")
     default_cluster_type = "HC1"
+    saved = (*FamilyFit.saved, "residual_quartiles", "printed_residuals", "has_unequal_weights", "is_perfect")
     panel_style = PanelStyle("Fitted values", "response", "Residuals", "Standardized residuals", is_normal=True)
 
     def make_problem(self) -> Problem:
@@ -119,34 +120,50 @@ class LinearFit(FamilyFit):
         return ["", "Call:", str(self.call), "", *text.estimate_lines(self)]
 
     @cached_property
-    def _quartiles(self) -> Floats:
+    def residual_quartiles(self) -> Floats:
+        """With the extremes."""
         counts = self.encoding.counts
         size = counts.weighted + counts.weightless
         return quantiles(self.sample.rows, self.residuals("pearson"), size, np.linspace(0, 1, 5))
 
-    def _residual_lines(self, digits: int) -> list[str]:
+    @cached_property
+    def printed_residuals(self) -> tuple[list[str], Floats] | None:
+        """The rows' names and residuals, where R prints them all."""
         sample = self.sample
-        if not self.df_residual:
-            return [f"ALL {self.rank} residuals are 0: no residual degrees of freedom!"]
-        if self.df_residual > FEW_RESIDUALS or not isinstance(sample, LocalSample):
-            quartiles = zap_small(self._quartiles.tolist(), digits + 1)
-            return named_vector(["Min", "1Q", "Median", "3Q", "Max"], format_numbers(quartiles, digits))
+        if not (0 < self.df_residual <= FEW_RESIDUALS and isinstance(sample, LocalSample)):
+            return None
         is_unnamed = sample.frame.labels(None).equals(pd.RangeIndex(sample.frame.size))  # R numbers these from 1
         names = [str(label + 1 if is_unnamed else label) for label in sample.labels]
-        return named_vector(names, format_numbers(sample.rows.collect(self.residuals("pearson")), digits))
+        return names, sample.rows.collect(self.residuals("pearson"))
 
-    def _has_unequal_weights(self) -> bool:
+    def _residual_lines(self, digits: int) -> list[str]:
+        if not self.df_residual:
+            return [f"ALL {self.rank} residuals are 0: no residual degrees of freedom!"]
+        if self.printed_residuals is not None:
+            names, residuals = self.printed_residuals
+            return named_vector(names, format_numbers(residuals, digits))
+        quartiles = zap_small(self.residual_quartiles.tolist(), digits + 1)
+        return named_vector(["Min", "1Q", "Median", "3Q", "Max"], format_numbers(quartiles, digits))
+
+    @cached_property
+    def has_unequal_weights(self) -> bool:
+        """Whether the summary calls its residuals weighted."""
         if not self.encoding.spec.weights:
             return False
         largest, negated_least = self.sample.rows.reduce(_weight_range)
         return bool(largest.value != -negated_least.value)
+
+    @cached_property
+    def is_perfect(self) -> bool:
+        """Whether the residuals are only rounding."""
+        return bool(self.df_residual and self.deviance < PERFECT_FIT * self.problem.typical_deviance)
 
     def summary_lines(self, parts: SummaryParts) -> list[str]:
         digits = parts.digits or text.DIGITS
         sigma = text.rounded(math.sqrt(self.estimates.dispersion), digits, "NaN")
         lines = [
             *["", "Call:", str(self.call), ""],
-            "Weighted Residuals:" if self._has_unequal_weights() else "Residuals:",
+            "Weighted Residuals:" if self.has_unequal_weights else "Residuals:",
             *self._residual_lines(digits),
             *["", *text.coefficient_lines(self, parts), ""],
             f"Residual standard error: {sigma} on {self.df_residual} degrees of freedom",
@@ -163,7 +180,7 @@ class LinearFit(FamilyFit):
 
     def summary_notes(self) -> list[str]:
         notes = super().summary_notes()
-        if self.df_residual and self.deviance < PERFECT_FIT * self.problem.typical_deviance:
+        if self.is_perfect:
             notes.append("this is an essentially perfect fit, so its errors and tests reflect only rounding.")
         return notes
 

@@ -118,6 +118,7 @@ class MultinomialFit(LikelihoodFit):
 
     default_prediction = "class"
     residual_types = ("response", "pearson")
+    saved = (*LikelihoodFit.saved, "nobs")
 
     @property
     def _is_binary(self) -> bool:

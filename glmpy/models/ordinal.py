@@ -79,6 +79,7 @@ class OrdinalFit(LikelihoodFit):
 
     default_prediction = "class"
     residual_types = ("response", "pearson")
+    saved = (*LikelihoodFit.saved, "total_weight")
 
     @property
     def coefficients(self) -> Positions:
@@ -128,7 +129,7 @@ class OrdinalFit(LikelihoodFit):
     def intervals(self, chosen: Positions, level: float) -> Floats:
         """By profile likelihood for the coefficients. A threshold's is Wald's."""
         limits = super().intervals(chosen, level)
-        is_profiled = np.isin(chosen, self.coefficients) & ~self.solution.aliased[chosen]
+        is_profiled = np.isin(chosen, self.coefficients) & ~self.estimates.aliased[chosen]
         problem = NewtonProblem(self.sample.weighted_rows, self.sample.size, self.likelihood, self.parameters)
         limits[is_profiled] = newton_profiles(problem, self.solution).limits(chosen[is_profiled], critical_value(level))
         return limits

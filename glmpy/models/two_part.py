@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
@@ -89,6 +89,7 @@ class TwoPartFit(LikelihoodFit):
 
     default_prediction = "response"
     residual_types = ("pearson", "response")
+    saved = (*LikelihoodFit.saved, "residual_quartiles")
     count_word: ClassVar[str]  # before the distribution's name
     zero_title: ClassVar[str]
     between_parts: ClassVar[tuple[str, ...]]
@@ -172,6 +173,11 @@ class TwoPartFit(LikelihoodFit):
             lines.append("")
         return lines
 
+    @cached_property
+    def residual_quartiles(self) -> Floats:
+        """With the extremes."""
+        return quantiles(self.sample.weighted_rows, self.residuals("pearson"), self.sample.size, np.linspace(0, 1, 5))
+
     def summary_lines(self, parts: SummaryParts) -> list[str]:
         digits, kept = parts.digits or DIGITS, ~self.estimates.aliased
         tests = parts.tests.set_axis(np.array(self._column_names)[kept])
@@ -180,10 +186,11 @@ class TwoPartFit(LikelihoodFit):
             [title, *(line for line in coefficient_table(tests[own], digits) if line not in ("---", LEGEND))]
             for title, own in zip(self._titles(), (~is_zero, is_zero))
         )
-        five = quantiles(self.sample.weighted_rows, self.residuals("pearson"), self.sample.size, np.linspace(0, 1, 5))
         return [
             *["", "Call:", str(self.call), "", "Pearson residuals:"],
-            *named_vector(["Min", "1Q", "Median", "3Q", "Max"], format_numbers(five.tolist(), digits)),
+            *named_vector(
+                ["Min", "1Q", "Median", "3Q", "Max"], format_numbers(self.residual_quartiles.tolist(), digits)
+            ),
             *["", *count, *self.between_parts, *zero],
             *(["---", _LEGEND] if (tests.iloc[:, -1] < 0.1).any() else []),
             *["", *self._theta_lines(digits)],

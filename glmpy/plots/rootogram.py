@@ -13,7 +13,7 @@ from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import Need
 from glmpy.fit.scales import Scale
-from glmpy.inference.prediction import MAX_COUNT, largest_count
+from glmpy.inference.prediction import MAX_COUNT
 from glmpy.plots.canvas import ACCENT, AxesLike, axes_for, label
 from glmpy.public import public
 
@@ -63,7 +63,9 @@ def rootogram(
     'count'
     """
     inner = unwrap(fit, "rootogram", Need.COUNTS)
-    observed, expected = np.sqrt(_observed_and_expected(inner, max or min(largest_count(inner), USUAL_MOST)))
+    observed, expected = np.sqrt(
+        _observed_and_expected(inner, max or min(int(inner.sample.largest_response()), USUAL_MOST))
+    )
     figure, (axes,) = axes_for(ax, 1)
     axes.use_sticky_edges = False  # leave a margin below the lowest bar
     counts, heights = np.arange(len(observed)), expected - observed if style == "suspended" else observed

@@ -39,11 +39,11 @@ def ave(context: Context, x: Floats, *by: Value, FUN: Node | None = None) -> Flo
     if any(len(result) != 1 for result in results.values()):  # such as cumsum, which gives a value for each row
         context.needs_same_rows([x, *by])
     strangers = [group.replace(_SEPARATOR, ", ") for group in members if group not in results]
-    if strangers:
+    if strangers and not context.memory.unseen_is_missing:
         raise GlmpyError(f"the fit has not seen the group {listing(strangers)}.")
     per_row = np.full(len(x), np.nan)
     for group, rows in members.items():
-        per_row[rows] = results[group]
+        per_row[rows] = results.get(group, np.nan)
     return per_row
 
 

@@ -46,9 +46,9 @@ def as_numeric(context: Context, x: Value, *, units: TimeUnit | None = None) -> 
     if not isinstance(x, Factor):
         return shaped_like(numbers(x), x)
     if not x.text:
-        if x.unseen:
+        if x.unseen and not context.memory.unseen_is_missing:
             raise GlmpyError(f"the fit has not seen the level {listing(x.levels[-x.unseen :])}.")
-        return x.look_up(range(1, len(x.levels) + 1))
+        return x.look_up([*range(1, len(x.known_levels) + 1), *[np.nan] * x.unseen])
     parsed = [read_number(level) for level in x.levels]
     unread = [level for level, number in zip(x.levels, parsed) if np.isnan(number)]
     if unread:

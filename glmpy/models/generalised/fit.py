@@ -54,6 +54,8 @@ class FamilyFit(FamilyMeans):
 
     solution: Solution
 
+    saved = (*Fit.saved, "family", "rank", "edf", "null_deviance", "optimum_notes")
+
     @abstractmethod
     def make_problem(self) -> Problem:
         """The problem that was solved, without any penalty."""
@@ -118,7 +120,7 @@ class FamilyFit(FamilyMeans):
             condition=triangle.condition,
         )
 
-    @property
+    @cached_property
     def rank(self) -> int:
         return self.solution.triangle.rank
 
@@ -126,7 +128,7 @@ class FamilyFit(FamilyMeans):
     def edf(self) -> float:
         return measures.effective_df(self.solution)
 
-    @property
+    @cached_property
     def deviance(self) -> float:
         return self.solution.deviance
 
@@ -142,11 +144,11 @@ class FamilyFit(FamilyMeans):
     def log_likelihood(self) -> float:
         return measures.log_likelihood(self.problem, self.solution)
 
-    @property
+    @cached_property
     def iterations(self) -> int:
         return self.solution.iterations
 
-    @property
+    @cached_property
     def converged(self) -> bool:
         return bool(self.solution.converged)
 
@@ -277,8 +279,10 @@ class FamilyFit(FamilyMeans):
     def convergence_advice(self) -> str:
         return self.method.advice
 
-    def notes(self) -> list[str]:
-        notes, other = [*self.response_notes(), *self.method.notes], self.solution.other_optimum
+    @cached_property
+    def optimum_notes(self) -> list[str]:
+        """What is unusual about the optimum."""
+        notes, other = [], self.solution.other_optimum
         if self.solution.on_boundary:
             notes.append(
                 "the optimum is on the boundary of the valid means, where Wald tests and intervals do not hold."
@@ -288,4 +292,7 @@ class FamilyFit(FamilyMeans):
                 f"this link gives the deviance several optima, and this is the lowest that was found. Another, of "
                 f"{other.deviance:.6g}, is at the coefficients {', '.join(f'{b:.6g}' for b in other.coef)}."
             )
-        return [*notes, *super().notes()]
+        return notes
+
+    def notes(self) -> list[str]:
+        return [*self.response_notes(), *self.method.notes, *self.optimum_notes, *super().notes()]

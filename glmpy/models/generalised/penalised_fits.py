@@ -76,6 +76,8 @@ class ShrunkFit(FamilyFit):
 class FirthFit(FamilyFit):
     """Firth's fit. Its tests and intervals come from the penalised likelihood: Heinze and Schemper (2002)."""
 
+    saved = (*FamilyFit.saved, "signed_roots", "printed_limits")
+
     def refusal(self, need: Need) -> str | None:
         if need is Need.MAXIMUM_LIKELIHOOD:
             return "has no meaning for Firth's penalised fit. Use summary or confint, or refit without it."
@@ -96,8 +98,10 @@ class FirthFit(FamilyFit):
         return replace(plain, prepare=lambda held, moves: (plain.prepare(held, moves)[0], partial(self._holding, held)))
 
     @cached_property
-    def _signed_roots(self) -> Floats:
+    def signed_roots(self) -> Floats | None:
         """Of each coefficient's penalised likelihood ratio, which is then referred to the normal distribution."""
+        if not self.converged:
+            return None
         coef, kept = self.solution.coef, self.solution.triangle.kept
         moves, each = np.eye(len(coef))[kept], np.arange(len(kept))
         trend, refit = self.profiles().prepare(kept, moves)
@@ -108,20 +112,23 @@ class FirthFit(FamilyFit):
         return roots
 
     def coefficient_tests(self) -> pd.DataFrame:
-        if not self.converged:
+        if self.signed_roots is None:
             return super().coefficient_tests()
-        return self.estimates.test_table(self.estimates.errors(), self._signed_roots, math.inf)
+        return self.estimates.test_table(self.estimates.errors(), self.signed_roots, math.inf)
 
     @cached_property
-    def _printed_limits(self) -> pd.DataFrame:
+    def printed_limits(self) -> pd.DataFrame | None:
+        """The intervals that the summary shows."""
+        if not (self.converged and self.rank):
+            return None
         kept = self.solution.triangle.kept
         return limits_table(self.intervals(kept, PRINTED_LEVEL), self.estimates.names[kept], PRINTED_LEVEL)
 
     def summary_lines(self, parts: SummaryParts) -> list[str]:
         lines = super().summary_lines(parts)
-        if not (self.converged and self.rank):
+        if self.printed_limits is None:
             return lines
-        limits = number_matrix(self._printed_limits, parts.digits or text.DIGITS)
+        limits = number_matrix(self.printed_limits, parts.digits or text.DIGITS)
         return [*lines, "Profile penalised likelihood intervals:", *limits, ""]
 
     def summary_notes(self) -> list[str]:

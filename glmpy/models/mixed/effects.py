@@ -32,7 +32,7 @@ class RandomEffects(HasOwnVerbs, GroupTables):
     _described_as = "a result of ranef"
 
     def __init__(self, fit: MixedFit) -> None:
-        design, modes, covariances = fit.design, fit.solution.effects, fit.solution.effect_covariances
+        design, modes, covariances = fit.design, fit.effects, fit.effect_covariances
         self.se: dict[str, pd.DataFrame] = {}
         self.cond_var: Mapping[str, np.ndarray] = {own.group: each for own, each in zip(fit.components, covariances)}
         for factor, grouping in enumerate(design.groupings):

@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
@@ -22,7 +21,7 @@ from glmpy.engine.quantiles import quantiles
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError, listing
 from glmpy.families.laws import ResponseLaw
-from glmpy.fit.contract import Analysis, Fit
+from glmpy.fit.contract import Analysis, Fit, sum_of_squares
 from glmpy.fit.estimates import Estimates, name_index
 from glmpy.fit.needs import Need
 from glmpy.fit.records import Submodels, SummaryParts
@@ -56,9 +55,14 @@ class MixedFit(FamilyMeans):
     solution: MixedSolution
 
     is_reml = False
+    saved = (
+        *Fit.saved,
+        *("family", "sigma", "components", "effects", "effect_covariances", "relative_deviations"),
+        *("parameter_count", "residual_deviance", "residual_quartiles"),
+    )
 
     def __post_init__(self) -> None:
-        self.sample = with_effects(self.sample, GroupEffects(self.design, dict(enumerate(self.solution.effects))))
+        self.sample = with_effects(self.sample, GroupEffects(self.design, dict(enumerate(self.effects))))
 
     @property
     @abstractmethod
@@ -83,11 +87,8 @@ class MixedFit(FamilyMeans):
 
     def predicting(self, terms: Sequence[int], takes_new_groups: bool) -> Self:
         """The fit with the effects of only some random terms, in its own rows and in new ones."""
-        effects = GroupEffects(self.design, {term: self.solution.effects[term] for term in terms}, takes_new_groups)
-        view = copy(self)
-        encoding = replace(self.encoding, effects=effects, new_effects=effects)
-        view.sample = replace(self.sample, encoding=encoding)
-        return view
+        effects = GroupEffects(self.design, {term: self.effects[term] for term in terms}, takes_new_groups)
+        return self.with_encoding(effects=effects, new_effects=effects)
 
     # The estimates.
 
@@ -122,7 +123,7 @@ class MixedFit(FamilyMeans):
             condition=triangle.condition,
         )
 
-    @property
+    @cached_property
     def sigma(self) -> float | None:
         """The residuals' deviation, if the family has one."""
         return None if self.solution.sigma is None else self.solution.residual_deviation
@@ -136,12 +137,32 @@ class MixedFit(FamilyMeans):
             Component(*own) for own in zip(groups, (schema.names for schema in design.schemas), self.solution.roots)
         ]
 
+    @cached_property
+    def effects(self) -> list[Floats]:
+        """Each term's conditional modes: columns by groups."""
+        return self.solution.effects
+
+    @cached_property
+    def effect_covariances(self) -> list[Floats]:
+        """Each term's conditional covariances: groups by columns by columns."""
+        return self.solution.effect_covariances
+
+    @cached_property
+    def relative_deviations(self) -> list[Floats]:
+        """Each term's principal deviations over the residuals', with its columns at a typical size of 1."""
+        return [np.linalg.svd(root, compute_uv=False) for root in self.solution.optimum.roots]
+
+    @cached_property
+    def residual_deviance(self) -> float:
+        """The sum of the squared deviance residuals."""
+        return self.sample.weighted_rows.reduce(partial(sum_of_squares, self.residuals("deviance")))
+
     def singular_terms(self, tolerance: float = 0) -> list[int]:
         """Those that vary in some direction by no more than a share of the residuals' deviation."""
-        deviations = [np.linalg.svd(root, compute_uv=False) for root in self.solution.optimum.roots]
+        deviations = self.relative_deviations
         return [term for term, own in enumerate(deviations) if own[-1] <= max(tolerance, NO_VARIANCE * own[0])]
 
-    @property
+    @cached_property
     def deviance(self) -> float:
         return self.solution.optimum.value
 
@@ -153,19 +174,19 @@ class MixedFit(FamilyMeans):
     def null_deviance(self) -> float:
         return self.refit(self.sample.with_layout(self.schema.layout_of([]))).deviance
 
-    @property
+    @cached_property
     def log_likelihood(self) -> float:
         return -self.deviance / 2
 
-    @property
+    @cached_property
     def iterations(self) -> int:
         return self.solution.optimum.rounds
 
-    @property
+    @cached_property
     def converged(self) -> bool:
         return self.solution.optimum.converged and self.solution.runs_off is None
 
-    @property
+    @cached_property
     def parameter_count(self) -> float:
         widths = [root.shape[1] for root in self.solution.optimum.roots]
         return self.rank + sum(width * (width + 1) // 2 for width in widths) + (self.sigma is not None)
@@ -256,7 +277,8 @@ class MixedFit(FamilyMeans):
         return MixedText(self, self.method, family, self.is_reml, self.components, self.sigma, groups)
 
     @cached_property
-    def _quartiles(self) -> Floats:
+    def residual_quartiles(self) -> Floats:
+        """Of the scaled residuals, with the extremes."""
         found = quantiles(self.sample.weighted_rows, self.residuals("pearson"), self.sample.size, np.linspace(0, 1, 5))
         return found / (self.sigma or 1)
 
@@ -264,7 +286,7 @@ class MixedFit(FamilyMeans):
         return self.text.print_lines()
 
     def summary_lines(self, parts: SummaryParts) -> list[str]:
-        return self.text.summary_lines(parts, self._quartiles)
+        return self.text.summary_lines(parts, self.residual_quartiles)
 
     def convergence_advice(self) -> str:
         return "A variance may be infinite, as when the groups give the response exactly. Use fewer random terms."

@@ -70,6 +70,7 @@ class LinearMixedFit(MixedFit):
 
     default_prediction = "response"
     residual_types = ("response", "working", "deviance", "pearson")
+    saved = (*MixedFit.saved, "satterthwaite")
 
     @property
     def is_reml(self) -> bool:  # type: ignore[override]

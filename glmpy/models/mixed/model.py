@@ -100,7 +100,7 @@ class MixedModel(HasOwnVerbs, Model[Any]):
     @property
     def deviance(self) -> float:
         """As in lme4: the criterion for `lmer`, and for `glmer` the sum of the squared deviance residuals."""
-        return self._fit.deviance if self._fit.sigma else float((self.residuals("deviance") ** 2).sum())
+        return self._fit.deviance if self._fit.sigma else self._fit.residual_deviance
 
     def fixef(self) -> pd.Series:
         """See `fixef`."""

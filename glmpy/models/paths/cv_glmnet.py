@@ -28,6 +28,7 @@ from glmpy.printing.tables import anova_table
 from glmpy.public import HasOwnVerbs, checked_keywords, public
 from glmpy.solvers.paths.losses import RowLoss
 from glmpy.solvers.paths.rows import chosen_rows
+from glmpy.versions import Stamped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,7 +42,7 @@ Chosen: TypeAlias = Annotated[Literal["lambda.1se", "lambda.min"] | Numbers, unc
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ValidatedPath(HasOwnVerbs, Printed):
+class ValidatedPath(Stamped, HasOwnVerbs, Printed):
     """What `cv_glmnet` returns."""
 
     call: str
@@ -50,7 +51,7 @@ class ValidatedPath(HasOwnVerbs, Printed):
     cvm: Floats
     cvsd: Floats
     index: tuple[int, int]  # the places of lambda_min and lambda_1se
-    foldid: pd.Series | None
+    foldid: pd.Series | None = None  # a saved path has none
 
     _described_as = LassoPath._described_as
     _lacks = LassoPath._lacks

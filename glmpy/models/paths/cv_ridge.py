@@ -31,6 +31,7 @@ from glmpy.selection.update import update
 from glmpy.solvers.paths.losses import PenaltyWeights, walk
 from glmpy.solvers.paths.rows import ColumnSums, centred, chosen_rows, unshifted
 from glmpy.solvers.problem import means_at, weights_at
+from glmpy.versions import Stamped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +41,7 @@ GRID_ENDS = 100, 1e-4  # times the slopes' whole information, and times the leas
 
 
 @dataclass(frozen=True, eq=False)
-class RidgePath(Drawable):
+class RidgePath(Stamped, Drawable):
     """What `cv_ridge` returns."""
 
     lam: float

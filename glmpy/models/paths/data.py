@@ -11,7 +11,7 @@ from scipy import sparse
 
 from glmpy.arguments import TableLike, Variables, as_floats, unchecked
 from glmpy.arrays import Floats
-from glmpy.design.encoding import Encoding
+from glmpy.design.encoding import Encoding, Unseen
 from glmpy.design.frame import MAX_SIZE
 from glmpy.design.response import ResponseRule
 from glmpy.design.row_arguments import RowArguments
@@ -106,7 +106,14 @@ class Design:
         size = columns.shape[1]
         return pd.RangeIndex(size) if index is None else index, Block(_with_ones(columns), np.empty(size))
 
-    def apply(self, work: PerRow, columns: Labels, newx: NewRows | None, newoffset: ArrayLike | None = None) -> Any:
+    def apply(
+        self,
+        work: PerRow,
+        columns: Labels,
+        newx: NewRows | None,
+        newoffset: ArrayLike | None = None,
+        unseen: Unseen = "error",
+    ) -> Any:
         """What ``work`` gives for each new row."""
         if newx is None:
             raise GlmpyError("Give the rows to predict for. As in R, this kind of fit has no fitted values.")
@@ -118,11 +125,12 @@ class Design:
                 whole = _plus_offset(whole, _offsets(newoffset, "newoffset", index, whole.size, self.offsets))
             values = LocalRows(split(whole, None)).collect(work)
             return pd.Series(values.reshape(-1), index) if columns is None else pd.DataFrame(values.T, index, columns)
+        encoding = replace(self.encoding, unseen=unseen)
         if not self.offsets:
-            return OnNewRows(self.encoding, work, columns).on_any_table(newx)
-        frame = self.encoding.new_frame(Table(newx))
+            return OnNewRows(encoding, work, columns).on_any_table(newx)
+        frame = encoding.new_frame(Table(newx))
         offset = _offsets(newoffset, "newoffset", frame.index, frame.size, self.offsets)
-        pairs = LocalRows(self.encoding.new_blocks(frame)).beside(offset[..., frame.used_rows])
+        pairs = LocalRows(encoding.new_blocks(frame)).beside(offset[..., frame.used_rows])
         return labelled_rows(frame, LocalRows(_plus_offset(*pair) for pair in pairs).collect(work), columns, pad=True)
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from glmpy.arguments import Numbers
 from glmpy.arrays import Floats
+from glmpy.design.encoding import Unseen
 from glmpy.design.sample import Labels
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
@@ -25,6 +26,7 @@ from glmpy.printing.markup import Printed, Text
 from glmpy.printing.numbers import format_number, round_to, signif
 from glmpy.printing.tables import anova_table
 from glmpy.public import HasOwnVerbs, public
+from glmpy.versions import Stamped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,8 +64,19 @@ def _predictions(family: PathFamily, type: str, coefs: Floats, block: Block) -> 
     return values.swapaxes(0, 1).reshape(len(coefs) * len(values), block.size)
 
 
+def _off_the_grid(lambda_: float, above: int) -> NoReturn:
+    raise GlmpyError(
+        f"s={lambda_:g} is not on the grid, and solving it needs the rows, which a saved path does not hold. "
+        "Take s from its lambda_, or save a path whose lambda_ has this value."
+    )
+
+
+def _without_arguments(x: Any, y: Any) -> NoReturn:
+    raise GlmpyError("A saved path cannot be fitted to other rows. Call glmnet with them.")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class LassoPath(HasOwnVerbs, Printed):
+class LassoPath(Stamped, HasOwnVerbs, Printed):
     """What `glmnet` returns."""
 
     call: str
@@ -75,8 +88,8 @@ class LassoPath(HasOwnVerbs, Printed):
     _design: Design
     _family: PathFamily
     _classes: list[object]
-    _solve: Callable[[float, int], Floats] = field(compare=False)  # at a lambda, from a place on the grid
-    _refit: Callable[[Any, Any], "LassoPath"] = field(compare=False)
+    _solve: Callable[[float, int], Floats] = field(default=_off_the_grid)  # at a lambda, from a place on the grid
+    _refit: Callable[[Any, Any], "LassoPath"] = field(default=_without_arguments)
 
     _described_as = "a penalised path"
     _lacks = NO_TESTS[0].upper() + NO_TESTS[1:]
@@ -160,10 +173,11 @@ class LassoPath(HasOwnVerbs, Printed):
         *,
         x: MatrixOrFormula | None = None,
         y: ResponseOrTable | None = None,
+        unseen: Unseen = "error",
     ) -> Any:
         """Predictions at the lambdas ``s``. With ``x`` and ``y``, as in R, they are of a new fit to those."""
         if x is not None or y is not None:
-            return self._refit(x, y).predict(newx, s, type, newoffset=newoffset)
+            return self._refit(x, y).predict(newx, s, type, newoffset=newoffset, unseen=unseen)
         if type == "coefficients":
             return self.coef(s)
         coefs, names = self._at(s)
@@ -174,7 +188,8 @@ class LassoPath(HasOwnVerbs, Printed):
         if type == "class" and not self._classes:
             raise GlmpyError('type="class" needs the family "binomial" or "multinomial".')
         work = partial(_predictions, self._family, type, coefs)
-        result = self._design.apply(work, names if type == "class" else self._columns(names), newx, newoffset)
+        columns = names if type == "class" else self._columns(names)
+        result = self._design.apply(work, columns, newx, newoffset, unseen)
         if type != "class":
             return result
         as_classes = partial(labels_at, self._classes)

@@ -121,7 +121,9 @@ class GlmFamily(PathFamily):
         return column.astype("category") if isinstance(y, pd.Series) else pd.Categorical(column)
 
 
-class _EveryClass(ClassesResponse):
+class EveryClass(ClassesResponse):
+    """A share for each class, the first too."""
+
     def finish(self, block: Block) -> Block:
         shares = every_class(block.y * 1.0)
         return block._replace(y=shares, loss_constant=(shares * log_or_zero(shares)).sum(axis=0))
@@ -139,7 +141,7 @@ class Multinomial(PathFamily):
 
     @property
     def rule(self) -> ResponseRule:
-        return _EveryClass()
+        return EveryClass()
 
     @property
     def likelihood(self) -> Likelihood:

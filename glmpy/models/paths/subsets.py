@@ -10,6 +10,7 @@ import pandas as pd
 
 from glmpy.arguments import Count
 from glmpy.arrays import Floats, Mask, Positions
+from glmpy.design.encoding import Unseen
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
 from glmpy.models.paths.data import Design, NewRows
@@ -19,6 +20,7 @@ from glmpy.printing.frames import NamedVector
 from glmpy.printing.layout import for_console, matrix
 from glmpy.printing.markup import Printed
 from glmpy.public import HasOwnVerbs, public
+from glmpy.versions import Stamped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,7 +51,7 @@ class SubsetsSummary(Printed):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Subsets(HasOwnVerbs, Printed):
+class Subsets(Stamped, HasOwnVerbs, Printed):
     """What `regsubsets` returns. Its arrays have a row for each subset."""
 
     call: str
@@ -138,10 +140,17 @@ class Subsets(HasOwnVerbs, Printed):
         return found[0] if isinstance(size or id, int) else found
 
     @public()
-    def predict(self, newdata: NewRows | None = None, size: Sizes | None = None, *, id: Sizes | None = None) -> Any:
+    def predict(
+        self,
+        newdata: NewRows | None = None,
+        size: Sizes | None = None,
+        *,
+        id: Sizes | None = None,
+        unseen: Unseen = "error",
+    ) -> Any:
         """The predictions of the best subset of a size; for several sizes, a column for each."""
         work, wanted = partial(_predictions, self.coefs[self._rows(size, id)]), size or id
-        return self.design.apply(work, None if isinstance(wanted, int) else wanted, newdata)
+        return self.design.apply(work, None if isinstance(wanted, int) else wanted, newdata, unseen=unseen)
 
     def tidy(self) -> pd.DataFrame:
         """broom's table, with a row for each subset."""
