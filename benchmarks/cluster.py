@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 import dask.dataframe as dd
 import numpy as np
-from common import best_time, duration, simulate
+from common import duration, median_time, simulate
 from distributed import Client, LocalCluster
 
 import glmpy
@@ -55,8 +55,8 @@ def peer():
         return both[:, [COLUMNS + 1, *range(COLUMNS)]].persist(), both[:, COLUMNS].persist()
 
     def race(name, data, inputs):
-        own, found = best_time(lambda: (model := fit(data), model.se)[0].coef, 5)
-        other, coef = best_time(lambda: newton(*inputs()), 5)
+        own, found = median_time(lambda: (model := fit(data), model.se)[0].coef, 5)
+        other, coef = median_time(lambda: newton(*inputs()), 5)
         np.testing.assert_allclose(coef, found, atol=1e-6)
         print(f"1,200,000 x {COLUMNS}, {name}: glmpy {duration(own)}, dask-glm {duration(other)}: {other / own:.1f}x")
 
@@ -71,7 +71,7 @@ def growth():
     for files in (8, 80):
         with parquet(files, 150_000) as data, cluster("8GB"):
             fit(data)  # the workers import their libraries
-            times.append(best_time(lambda data=data: fit(data).se)[0])
+            times.append(median_time(lambda data=data: fit(data).se)[0])
     print(f"1,200,000 rows {duration(times[0])}, 12,000,000 rows {duration(times[1])}: {times[1] / times[0]:.1f}x")
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import tempfile
 import time
@@ -12,26 +13,32 @@ import numpy as np
 import pandas as pd
 
 RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
+MOST_COMPARED = 2000  # numbers of each of R's results
 
 
-def best_time(work, seconds=2.0):
-    """The fastest run, and the result. After one warm-up, it repeats for about ``seconds``."""
-    start = time.perf_counter()
-    result = work()
-    times, begun = [time.perf_counter() - start], time.perf_counter()
-    while times[0] < 10 and (len(times) < 3 or time.perf_counter() - begun < seconds):
+def median_time(work, seconds=2.0):
+    """The median run, and the result. After one warm-up, it runs at least three times, and for about ``seconds``."""
+    result, times, begun = work(), [], time.perf_counter()
+    while len(times) < 3 or time.perf_counter() - begun < seconds:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
-    return min(times), result
+    return statistics.median(times), result
 
 
-def simulate(family, rows, numeric, levels=(), seed=0):
-    """A table with predictors x0, x1, ..., factors f0, f1, ... and the response y."""
+def simulate(family, rows, numeric, levels=(), seed=0, awkward=False):
+    """A table with predictors x0, x1, ..., factors f0, f1, ... and the response y.
+
+    ``awkward`` predictors are correlated with their neighbours, and each has a centre and a scale of its own.
+    """
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((numeric, rows))
+    for j in range(1, numeric * awkward):
+        X[j] = 0.6 * X[j - 1] + 0.8 * X[j]
     slopes = rng.standard_normal(numeric) * (np.arange(numeric) % 2 == 0) * 1.4 / np.sqrt(max(numeric, 1))
     columns, eta = {f"x{j}": x for j, x in enumerate(X)}, slopes @ X
+    if awkward:
+        columns = {name: (x + rng.uniform(1, 5)) * 10 ** rng.uniform(-1, 2) for name, x in columns.items()}
     for j, count in enumerate(levels):
         codes = rng.integers(count, size=rows)
         columns[f"f{j}"] = pd.Categorical.from_codes(codes, [f"L{k:03}" for k in range(count)])
@@ -55,10 +62,11 @@ out <- lapply(job$work, function(code) tryCatch({
   work <- function() NULL; body(work) <- str2lang(paste("{", code, "}"))
   once <- function() { start <- Sys.time(); result <<- work(); as.numeric(Sys.time() - start, units = "secs") }
   times <- once()
-  while (times[1] < 2 && (length(times) < 3 || sum(times) < 0.6)) times <- c(times, once())
-  list(min(times), if (is.numeric(result) && length(result) < 1000) I(unname(c(result))))
+  if (times < 2) times <- NULL  # a warm-up, which a long run does not need
+  while (length(times) < 3 || sum(times) < 0.6) times <- c(times, once())
+  list(median(times), if (is.numeric(result)) I(head(unname(c(result)), job$most)))
 }, error = function(e) NULL))
-jsonlite::write_json(out, "out.json", auto_unbox = TRUE, digits = NA, null = "null")
+jsonlite::write_json(out, "out.json", auto_unbox = TRUE, digits = NA, null = "null", na = "null")
 """
 
 
@@ -71,7 +79,7 @@ def in_r(table, work, setup=""):
         levels = {key: list(c.cat.categories) if c.dtype == "category" else [] for key, c in table.items()}
         np.array([c.cat.codes if levels[key] else c for key, c in table.items()], dtype=float).tofile(folder / "d.bin")
         (folder / "job.json").write_text(
-            json.dumps({"levels": levels, "rows": len(table), "setup": setup, "work": work})
+            json.dumps({"levels": levels, "rows": len(table), "setup": setup, "work": work, "most": MOST_COMPARED})
         )
         (folder / "run.R").write_text(_R)
         subprocess.run([RSCRIPT, "run.R"], cwd=folder, check=True, capture_output=True)

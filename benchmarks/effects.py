@@ -8,7 +8,7 @@ import tracemalloc
 from functools import partial
 
 import numpy as np
-from common import best_time, duration, in_r, simulate
+from common import duration, in_r, median_time, simulate
 from tabulate import tabulate
 
 import glmpy
@@ -37,7 +37,7 @@ def main():
     fit, used, rows = glmpy.glm(MODEL, d, "binomial"), d.drop(columns="f1").memory_usage().sum(), []
     for name, (verb, options) in CASES.items():
         work = partial(getattr(glmpy, verb), fit, **options)
-        own, table = best_time(work)
+        own, table = median_time(work)
         arguments = "".join(f", {key} = '{value}'" for key, value in options.items())
         code = f"marginaleffects::{verb}(fit, newdata = d{arguments})$estimate"
         peer = in_r(d, {name: code}, f"fit <- glm({MODEL}, binomial, d); loadNamespace('marginaleffects')").get(name)

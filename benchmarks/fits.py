@@ -10,28 +10,33 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import best_time, duration, in_r, simulate
+from common import duration, in_r, median_time, simulate
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 import glmpy
 
 WORKLOADS = {
-    "logistic, 100 rows, one factor": ("binomial", 100, 2, (3,)),
-    "logistic, 10,000 x 15": ("binomial", 10_000, 15, ()),
-    "Gaussian, 1,000,000 x 25": ("gaussian", 1_000_000, 25, ()),
-    "logistic, 1,000,000 x 20": ("binomial", 1_000_000, 20, ()),
-    "logistic, 1,000,000 x 25": ("binomial", 1_000_000, 25, ()),
+    "logistic, 120 rows, one factor": ("binomial", 120, 2, (3,)),
+    "logistic, 8,000 rows, 8 numbers, two small factors": ("binomial", 8000, 8, (4, 6)),
+    "Gaussian, 1,200,000 x 24": ("gaussian", 1_200_000, 24, ()),
+    "logistic, 1,200,000 x 24": ("binomial", 1_200_000, 24, ()),
     "logistic, 40,000 x 400": ("binomial", 40_000, 400, ()),
-    "Poisson, 1,000,000 rows, 500 levels": ("poisson", 1_000_000, 5, (500,)),
-    "Poisson, 1,000,000 rows, 50 + 100 + 500 levels": ("poisson", 1_000_000, 1, (50, 100, 500)),
+    "Poisson, 800,000 rows, 6 numbers, 12 + 60 + 400 levels": ("poisson", 800_000, 6, (12, 60, 400)),
+    "Gaussian, 800,000 rows, 2 numbers, 50,000 + 20 levels": ("gaussian", 800_000, 2, (50_000, 20)),
 }
+MOST_DENSE = 100  # levels: with more, a dense design would take gigabytes, and the peers are those that need none
+MOST_SQUARE = 10_000  # levels: with more, only fixest can fit it
+MOST_FOR_QR = 10**7  # values: with more, R's own functions and statsmodels are ten times slower than the others
+AGREEMENT = 0.05  # of a standard error, in every coefficient. The peers' default tolerances leave about 0.01
 
 
-# Each contender returns the slope of x0, on which all must agree.
+# Each contender returns its coefficients but the intercept, in the order of the columns.
+
+
 def with_glmpy(table, family):
     fit = glmpy.glm("y ~ .", table, family)
-    return fit.coef["x0"], fit.se
+    return fit.coef.to_numpy()[1:], fit.se.to_numpy()[1:]
 
 
 def with_sklearn(table, family):
@@ -49,14 +54,14 @@ def with_sklearn(table, family):
         "binomial": linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky"),
         "poisson": linear_model.PoissonRegressor(alpha=0, solver="newton-cholesky"),
     }[family]
-    return (model.fit(X, table["y"]).coef_.ravel()[0],)
+    return (model.fit(X, table["y"]).coef_.ravel(),)
 
 
 def with_glum(table, family):
     from glum import GeneralizedLinearRegressor
 
     X, model = table.drop(columns="y"), GeneralizedLinearRegressor(family=family, alpha=0, drop_first=True)
-    return (model.fit(X, table["y"]).coef_[0],)  # without its standard errors, which take another pass
+    return (model.fit(X, table["y"]).coef_,)  # without its standard errors, which take another pass
 
 
 def with_statsmodels(table, family):
@@ -64,30 +69,33 @@ def with_statsmodels(table, family):
 
     X = sm.add_constant(pd.get_dummies(table.drop(columns="y"), drop_first=True, dtype=float))
     fit = sm.OLS(table["y"], X).fit() if family == "gaussian" else sm.Logit(table["y"], X).fit(disp=0)
-    return fit.params["x0"], fit.bse
+    return fit.params.to_numpy()[1:], fit.bse
 
 
 def peers(table, family):
-    """Each peer's best time and its answer. A Python peer is tried with BLAS on all threads and on one."""
-    found, dense = {}, family != "poisson"  # a dense matrix of 500 levels would take 4 GB
-    for name, fit in [("scikit-learn", with_sklearn), ("glum", with_glum), ("statsmodels", with_statsmodels)][
-        : 2 + dense
-    ]:
+    """Each peer's time and its coefficients. A Python peer is tried with BLAS on all threads and on one."""
+    levels = sum(len(column.cat.categories) for _, column in table.select_dtypes("category").items())
+    is_dense, found = levels <= MOST_DENSE, {}
+    is_small = is_dense and table.size <= MOST_FOR_QR
+    in_python = {"scikit-learn": with_sklearn, "glum": with_glum} | (
+        {"statsmodels": with_statsmodels} if is_small else {}
+    )
+    for name, fit in in_python.items() if levels <= MOST_SQUARE else ():
         try:
-            runs = [best_time(partial(fit, table, family), 1)]
+            runs = [median_time(partial(fit, table, family), 1)]
         except ImportError:
             continue
         with threadpool_limits(1, "blas"):
-            runs.append(best_time(partial(fit, table, family), 1))
-        found[name] = min(seconds for seconds, _ in runs), runs[0][1]
+            runs.append(median_time(partial(fit, table, family), 1))
+        found[name] = min(seconds for seconds, _ in runs), runs[0][1][0]
     numeric, factors = (" + ".join(c for c in table if c[0] == letter) for letter in "xf")
-    work = {"fixest": f"fixest::fepois(y ~ {numeric} | {factors}, d, nthreads = 0)$coeftable[1, 1]"}
-    if dense:
+    fixest = "fepois" if family == "poisson" else "feols"
+    work = {"fixest": f"fixest::{fixest}(y ~ {numeric} | {factors}, d, nthreads = 0)$coeftable[, 1]"}
+    if is_dense:
+        work = {"fastglm": f"fastglm::fastglm(model.matrix(y ~ ., d), d$y, {family}(), method = 2)$coefficients[-1]"}
+    if is_small:
         model = "lm(y ~ ., d)" if family == "gaussian" else f"glm(y ~ ., {family}, d)"
-        work = {
-            "R": f"coef(summary({model}))[2, 1]",
-            "fastglm": f"fastglm::fastglm(model.matrix(y ~ ., d), d$y, {family}(), method = 2)$coefficients[2]",
-        }
+        work["R"] = f"coef(summary({model}))[-1, 1]"
     return found | in_r(table, work)
 
 
@@ -122,13 +130,14 @@ def main():
     for name, shape in WORKLOADS.items():
         if args.only not in name:
             continue
-        table, family = simulate(*shape), shape[0]
-        own, (slope, _) = best_time(partial(with_glmpy, table, family))
+        table, family = simulate(*shape, awkward=True), shape[0]
+        own, (coef, errors) = median_time(partial(with_glmpy, table, family))
         with warnings.catch_warnings(action="ignore"):
             others = peers(table, family)
         for peer, (_, answer) in others.items():
-            if not np.isclose(answer[0], slope, rtol=5e-3):
-                raise SystemExit(f"{name}: {peer} gives {answer[0]}, and glmpy {slope}")
+            gap = np.max(np.abs(answer - coef[: len(answer)]) / errors[: len(answer)])  # fixest gives only the slopes
+            if not gap <= AGREEMENT:
+                raise SystemExit(f"{name}: a coefficient of {peer} is {gap:.3g} standard errors from glmpy's")
         times = sorted((seconds, peer) for peer, (seconds, _) in others.items())
         if times:
             ratios[name] = times[0][0] / own, times[0][1]

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import best_time, duration, in_r
+from common import duration, in_r, median_time
 from tabulate import tabulate
 
 import glmpy
@@ -71,13 +71,13 @@ GROWTH = [
 
 def beside_peers(title, random, options):
     formula, d, is_binary = f"y ~ x + z + {random}", table_for(**options), options.get("is_binary", False)
-    own, answer = best_time(partial(in_glmpy, formula, d, is_binary))
+    own, answer = median_time(partial(in_glmpy, formula, d, is_binary))
     call = f"glmer({formula}, d, binomial)" if is_binary else f"lmer({formula}, d)"
     peers = in_r(d, {"lme4": f"fit <- {call}; c(fixef(fit), sqrt(diag(vcov(fit))))"}, "suppressMessages(library(lme4))")
     if len(d) > 1000 and importlib.util.find_spec("lme_python"):
-        peers["lme-python"] = best_time(in_lme_python(formula, d, is_binary))
+        peers["lme-python"] = median_time(in_lme_python(formula, d, is_binary))
     if len(d) > 1000 and random == "(x | g)" and importlib.util.find_spec("mixedlm_rs"):
-        peers["mixedlm-rs"] = best_time(partial(in_mixedlm, formula, d))
+        peers["mixedlm-rs"] = median_time(partial(in_mixedlm, formula, d))
     for name, (_, theirs) in peers.items():
         assert np.allclose(answer, theirs, rtol=0, atol=np.tile(answer[3:], 2) * (0.02 if name == "lme4" else 1)), name
     times = sorted((seconds, name) for name, (seconds, _) in peers.items())
@@ -89,7 +89,9 @@ def main():
     print(tabulate([beside_peers(*case) for case in CASES], ["", "glmpy", "Peers, fastest first", "Ratio"], "github"))
     lines = []
     for title, random, make in GROWTH:
-        times = [best_time(partial(in_glmpy, f"y ~ x + z + {random}", make(rows), False))[0] for rows in (10**5, 10**6)]
+        times = [
+            median_time(partial(in_glmpy, f"y ~ x + z + {random}", make(rows), False))[0] for rows in (10**5, 10**6)
+        ]
         lines.append([title, *map(duration, times), f"{times[1] / times[0]:.1f}x"])
     print("", tabulate(lines, ["Ten rows in a group", "100,000 rows", "1,000,000", "Growth"], "github"), sep="\n")
 

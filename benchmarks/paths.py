@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import best_time, duration, in_r
+from common import duration, in_r, median_time
 from sklearn.linear_model import LassoCV, lasso_path
 from tabulate import tabulate
 
@@ -44,10 +44,10 @@ def path_case(rows, columns, family, folds):
     X, y, d = table_for(rows, columns, family)
     foldid = np.arange(rows) % 10
     if folds:
-        own, answer = best_time(lambda: glmpy.cv_glmnet(X, y, family=family, foldid=foldid).cvm)
+        own, answer = median_time(lambda: glmpy.cv_glmnet(X, y, family=family, foldid=foldid).cvm)
         code = f"cv.glmnet(x, y, family = '{family}', foldid = (seq_along(y) - 1) %% 10 + 1)$cvm"
     else:
-        own, answer = best_time(lambda: glmpy.glmnet(X, y, family).dev_ratio)
+        own, answer = median_time(lambda: glmpy.glmnet(X, y, family).dev_ratio)
         code = f"glmnet(x, y, '{family}')$dev.ratio"
     peers = {}
     for name, (seconds, theirs) in in_r(d, {"glmnet": code}, SETUP).items():
@@ -57,15 +57,15 @@ def path_case(rows, columns, family, folds):
     if family == "gaussian":
         with_folds = partial(LassoCV(cv=10, eps=1e-4, n_jobs=-1).fit, y=y)
         fit = with_folds if folds else partial(lasso_path, y=y - y.mean(), eps=0.01 if columns > rows else 1e-4)
-        peers["scikit-learn"] = best_time(lambda: fit(standardised(X)))[0]
+        peers["scikit-learn"] = median_time(lambda: fit(standardised(X)))[0]
     if importlib.util.find_spec("adelie"):
-        peers["adelie"] = best_time(partial(in_adelie, X, y, family, folds))[0]
+        peers["adelie"] = median_time(partial(in_adelie, X, y, family, folds))[0]
     return f"{'10-fold ' * bool(folds)}{family} lasso, {rows:,} x {columns:,}", own, peers
 
 
 def subsets_case(rows, columns, largest):
     X, y, d = table_for(rows, columns, "gaussian")
-    own, answer = best_time(lambda: glmpy.regsubsets(X, y, nvmax=largest).summary().rss)
+    own, answer = median_time(lambda: glmpy.regsubsets(X, y, nvmax=largest).summary().rss)
     found = in_r(d, {"leaps": f"summary(regsubsets(x, y, nvmax = {largest}))$rss"}, SETUP)
     assert all(np.allclose(answer, theirs) for _, theirs in found.values())
     return f"subsets of {columns}, up to {largest}", own, {name: seconds for name, (seconds, _) in found.items()}

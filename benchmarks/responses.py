@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import best_time, duration, in_r, simulate
+from common import duration, in_r, median_time, simulate
 from sklearn.linear_model import LogisticRegression
 from tabulate import tabulate
 
@@ -56,12 +56,12 @@ def main():
     lines = []
     for model, rows, columns, options in CASES:
         d = table_for(model, rows, columns)
-        own, (_, log_likelihood) = best_time(partial(in_glmpy, model, d, options), 0.5)
+        own, (_, log_likelihood) = median_time(partial(in_glmpy, model, d, options), 0.5)
         is_slow = rows > 1000 and model == "multinom"  # nnet's Hessian is a loop over rows
         work = {name: from_r(call.format(**options)) for name, call in PEERS[model].items() if not is_slow}
         peers = {name: (seconds, found[0]) for name, (seconds, found) in in_r(d, work).items()}
         if model == "multinom":
-            seconds, (fit, X) = best_time(partial(in_scikit_learn, d), 0.5)
+            seconds, (fit, X) = median_time(partial(in_scikit_learn, d), 0.5)
             peers["scikit-learn"] = seconds, fit.predict_log_proba(X)[np.arange(rows), d.y.cat.codes].sum()
         for name, (_, theirs) in peers.items():
             assert -1e-6 < log_likelihood - theirs < 1e-4 * abs(theirs), f"{name} disagrees on {model}"

@@ -9,7 +9,7 @@ import tracemalloc
 import warnings
 from functools import partial
 
-from common import RSCRIPT, best_time, duration, simulate
+from common import RSCRIPT, duration, median_time, simulate
 from tabulate import tabulate
 
 import glmpy
@@ -37,7 +37,7 @@ def growth():
         found = []
         for size in (1_000_000, 10_000_000):
             work = partial(fit, simulate(family, size, numeric, levels), family)
-            found.append((best_time(work)[0], peak(work)))
+            found.append((median_time(work)[0], peak(work)))
         (t1, m1), (t10, m10) = found
         rows.append([name, duration(t1), duration(t10), f"{t10 / t1:.1f}x", f"{m1 / 1e6:.0f} MB", f"{m10 / m1:.1f}x"])
     print(tabulate(rows, ["", "1,000,000 rows", "10,000,000", "Growth", "Extra memory", "Growth"], "github"))
@@ -49,14 +49,14 @@ def stochastic():
 
     table = simulate("binomial", 1_000_000, 20)
     X, best = table.drop(columns="y"), glmpy.glm("y ~ .", table, "binomial").deviance
-    own, found = best_time(lambda: glmpy.glm("y ~ .", table, "binomial", method="sgd", seed=1))
+    own, found = median_time(lambda: glmpy.glm("y ~ .", table, "binomial", method="sgd", seed=1))
     times = []
     for average in (True, False):
         for passes in range(1, 9):
             peer = linear_model.SGDClassifier("log_loss", max_iter=passes, tol=None, average=average, random_state=1)
             model = pipeline.make_pipeline(preprocessing.StandardScaler(), peer).fit(X, table.y)
             if 2 * metrics.log_loss(table.y, model.predict_proba(X), normalize=False) < 1.001 * best:
-                times.append((best_time(partial(model.fit, X, table.y))[0], passes, average))
+                times.append((median_time(partial(model.fit, X, table.y))[0], passes, average))
                 break
     seconds, passes, average = min(times)
     print(f"\nsgd: {duration(own)}, {found.iter} passes, {found.deviance / best - 1:.0e} above the best deviance")
@@ -74,7 +74,7 @@ def start_up():
     }
     for name, command in commands.items():
         if command[0]:
-            print(f"{name}: {duration(best_time(partial(subprocess.check_output, command))[0])}")
+            print(f"{name}: {duration(median_time(partial(subprocess.check_output, command))[0])}")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 import polars
-from common import best_time, duration, in_r, simulate
+from common import duration, in_r, median_time, simulate
 from tabulate import tabulate
 
 import glmpy
@@ -100,7 +100,7 @@ def compare(cases, table, scope, setup):
     scope = {**{name: getattr(glmpy, name) for name in glmpy.__all__}, "d": table, "save": save, **scope}
     with warnings.catch_warnings(action="ignore"):
         own = {
-            name: best_time(partial(eval, compile(code, name, "eval"), scope), 0.5)[0]
+            name: median_time(partial(eval, compile(code, name, "eval"), scope), 0.5)[0]
             for name, (code, _) in cases.items()
         }
     other = in_r(table, {name: f"{code}; NULL" for name, (_, code) in cases.items()}, setup)

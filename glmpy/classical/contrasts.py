@@ -8,12 +8,12 @@ import pandas as pd
 
 from glmpy.arguments import ColumnLike, Count, Numbers, Whole
 from glmpy.design.coding import FactorCoding, cell_coding, suffixes
-from glmpy.design.schema import MAX_COLUMNS
 from glmpy.errors import GlmpyError
 from glmpy.formula.functions.factors import plain_factor
 from glmpy.formula.labels import label
 from glmpy.formula.tables import Table
 from glmpy.formula.values import Contrast, Factor, Logical
+from glmpy.limits import MAX_COLUMNS
 from glmpy.printing.frames import NamedMatrix
 from glmpy.public import public
 

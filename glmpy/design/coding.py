@@ -18,7 +18,7 @@ from formulaic.transforms import contrasts as schemes
 from scipy import sparse
 
 from glmpy.arrays import Floats, Positions
-from glmpy.engine.matrix import Coding
+from glmpy.engine.gram import Coding
 from glmpy.errors import GlmpyError
 from glmpy.formula.values import Contrast
 

@@ -212,8 +212,9 @@ def learn_encoding(
         raise GlmpyError(f"No rows are left to fit. {frame.why_empty()}")
     response = Variable.of(terms.response, surveys[terms.response.text], counts.weighted)
     rule.check(response)
+    contrasts = {label: Contrast("treatment") for (label,) in terms.fixed_effects} | dict(spec.contrasts)
     variables = {
-        label: Variable.of(terms.variables[label], surveys[label], counts.weighted, spec.contrasts.get(label))
+        label: Variable.of(terms.variables[label], surveys[label], counts.weighted, contrasts.get(label))
         for label in labels
     }
     check_factors(variables, spec.contrasts)

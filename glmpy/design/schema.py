@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from glmpy.arrays import Floats, Positions
+from glmpy.arrays import Floats, Mask, Positions
 from glmpy.design.coding import Categorical, FactorCoding, cell_coding, materialize, suffixes
 from glmpy.design.frame import ModelFrame
 from glmpy.design.variables import Variable
@@ -17,8 +17,10 @@ from glmpy.engine.matrix import Coded, DesignMatrix, Part, Plain
 from glmpy.errors import GlmpyError
 from glmpy.formula.terms import Term, Terms
 from glmpy.formula.values import Contrast, code_type
+from glmpy.limits import MAX_COLUMNS
 
-MAX_COLUMNS = 10_000
+MAX_PAIRS = 10**8  # of any column with one outside the largest factor, where the design is wider than MAX_COLUMNS
+MAX_CODING = 10**7  # entries in the contrasts of one term
 MAX_CELLS = 1_000_000  # in the grid of an interaction of factors
 MAX_PRODUCTS = 10**9  # values that must be computed and stored, beyond the data's own columns
 SPARSE_WIDTH, SPARSE_VALUES = 12, 200_000  # from these sizes on, a term stays as codes in the arithmetic
@@ -32,6 +34,7 @@ class CodedTerm(NamedTuple):
 
 
 INTERCEPT = CodedTerm(())
+_coded_term = lru_cache(maxsize=2**14)(CodedTerm)  # drop1 lays every term out again for each term
 Layout: TypeAlias = tuple[CodedTerm, ...]  # a design's terms, in the order of their columns
 
 
@@ -49,7 +52,7 @@ def lay_out(terms: tuple[Term, ...], intercept: bool, factors: frozenset[str]) -
                 if not (spans_constant and has_margin):
                     in_full.append(label)
                 spans_constant = True  # without an intercept, the first factor stands in for it
-        layout.append(CodedTerm(term, tuple(in_full)))
+        layout.append(_coded_term(term, tuple(in_full)))
     return tuple(layout)
 
 
@@ -67,6 +70,28 @@ class _Piece(NamedTuple):
 
 def _width(pieces: Sequence[_Piece]) -> int:
     return math.prod(len(piece.suffixes) for piece in pieces)
+
+
+def _is_dummies(pieces: Sequence[_Piece]) -> bool:
+    """Whether each row has at most one of a term's columns."""
+    factors = [piece for piece in pieces if piece.variable.levels]
+    is_plain = all(own.contrast is None or own.contrast.is_dummies for own in factors)
+    return bool(factors) and is_plain and _width(factors) == _width(pieces)
+
+
+def _entries(piece: _Piece) -> int:
+    """About how many numbers a factor's contrasts hold."""
+    is_sparse = piece.contrast is None or piece.contrast.is_dummies or piece.contrast.kind == "sum"
+    return len(piece.variable.levels) * (1 if is_sparse else len(piece.suffixes))
+
+
+def _check_term(term: CodedTerm, pieces: Sequence[_Piece]) -> None:
+    factors, label = [piece for piece in pieces if piece.variable.levels], ":".join(term.labels)
+    cells = math.prod(len(piece.variable.levels) for piece in factors)
+    if len(factors) > 1 and cells > MAX_CELLS:
+        raise GlmpyError(f"{label} has {cells:,} cells, and the limit is {MAX_CELLS:,}. Group rare levels.")
+    if math.prod(map(_entries, factors)) > MAX_CODING:
+        raise GlmpyError(f"{label} has too many levels for these contrasts. Use contr.treatment or contr.sum.")
 
 
 @dataclass(frozen=True)
@@ -121,15 +146,18 @@ class Schema:
         """The columns of each term. A design that is too wide is refused here, before memory is taken for it."""
         spans, start = {}, 0
         for term, pieces in zip(self.layout, self._pieces):
-            width = _width(pieces)
-            spans[term] = range(start, start + width)
-            start += width
-            cells = math.prod(len(piece.variable.levels) or 1 for piece in pieces) if len(pieces) > 1 else 0
-            if start > MAX_COLUMNS or cells > MAX_CELLS:
-                raise GlmpyError(
-                    f"The design has more than {MAX_COLUMNS:,} columns; {':'.join(term.labels)} alone gives "
-                    f"{width:,}. Leave out ID-like columns, group rare levels, or use fewer interactions."
-                )
+            spans[term] = range(start, start + _width(pieces))
+            start += _width(pieces)
+            _check_term(term, pieces)
+        largest = max((_width(pieces) for pieces in self._pieces if _is_dummies(pieces)), default=0)
+        others = start - largest
+        if start > MAX_COLUMNS and (others > min(MAX_COLUMNS, largest) or start * others > MAX_PAIRS):
+            widest = max(spans, key=lambda term: len(spans[term]))
+            raise GlmpyError(
+                f"The design has more than {MAX_COLUMNS:,} columns; {':'.join(widest.labels)} alone gives "
+                f"{len(spans[widest]):,}. Only one factor may be larger, and then beside at most "
+                f"{min(MAX_COLUMNS, MAX_PAIRS // start):,} other columns. Leave out IDs, or group rare levels."
+            )
         return spans
 
     @property
@@ -164,10 +192,18 @@ class Schema:
                 names += [":".join(reversed(own)) or "(Intercept)" for own in product(*reversed(parts))]
         return names
 
+    @cached_property
+    def is_shown(self) -> Mask:
+        """Which columns are printed: all but those of the factors after a bar."""
+        is_shown = np.ones(self.width, dtype=bool)
+        for term, span in self.spans.items():
+            is_shown[span.start : span.stop] = term.labels not in self.terms.fixed_effects
+        return is_shown
+
     def columns(self, layout: Layout) -> Positions:
         """The columns of some of the terms."""
         spans = self.spans
-        return np.array([j for term in layout for j in spans[term]], dtype=np.intp)
+        return np.fromiter(chain.from_iterable(map(spans.__getitem__, layout)), dtype=np.intp)
 
     def _encode(self, frame: ModelFrame) -> dict[str, np.ndarray]:
         """The codes of each factor, and the columns of each other variable."""

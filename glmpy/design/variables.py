@@ -148,7 +148,9 @@ class Variable:
         _check_not_ids(label, len(found.present), rows)
         if template is None:
             return cls(label, "text", (), tuple(in_order(found.present)), contrast or Contrast("treatment"))
-        levels = tuple(filter(set(found.present).__contains__, template.levels))
+        levels = tuple(template.levels)
+        if len(found.present) < len(levels):
+            levels = tuple(filter(set(found.present).__contains__, levels))
         if contrast is None:
             contrast = template.contrast or Contrast("poly" if template.ordered else "treatment")
             if len(levels) < len(template.levels):

@@ -127,7 +127,7 @@ def avg_predictions(
     0   0     0.532      0.072
     1   1     0.283      0.052
     """
-    inner = unwrap(fit, "avg_predictions", Need.OPTIMUM, Need.INTERVALS)
+    inner = unwrap(fit, "avg_predictions", Need.OPTIMUM, Need.INTERVALS, Need.COVARIANCE)
     asked = _asked(fit, variables)
     averaging = Averaging(
         inner, "avg_predictions", newdata, list(asked), [own for own in _listed(by) if own not in asked], type, wts
@@ -239,7 +239,7 @@ def avg_comparisons(
        term           contrast  estimate  std_error
     0  wool  mean(B) / mean(A)     0.814      0.042
     """
-    inner = unwrap(fit, "avg_comparisons", Need.OPTIMUM, Need.INTERVALS)
+    inner = unwrap(fit, "avg_comparisons", Need.OPTIMUM, Need.INTERVALS, Need.COVARIANCE)
     asked, kind = (
         _asked(fit, predictor_names(inner) if variables is None else variables),
         comparison.removesuffix("avg"),
@@ -283,7 +283,7 @@ def avg_slopes(
       term contrast  estimate  std_error
     0   wt    dY/dX    -5.845       0.51
     """
-    inner = unwrap(fit, "avg_slopes", Need.OPTIMUM, Need.INTERVALS)
+    inner = unwrap(fit, "avg_slopes", Need.OPTIMUM, Need.INTERVALS, Need.COVARIANCE)
     asked = _asked(fit, predictor_names(inner) if variables is None else variables)
     averaging = Averaging(inner, "avg_slopes", newdata, list(asked), _listed(by), type, wts)
     return _table(fit, *_effects(averaging, asked, "difference", wants_slope=True), vcov, conf_level, hypothesis)

@@ -17,7 +17,7 @@ from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import Estimates, wald_statistic
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import Need
-from glmpy.inference.covariance import Covariance, covariance_of
+from glmpy.inference.covariance import Covariance, covariance_of, partial_covariance
 from glmpy.inference.intervals import limits_table
 from glmpy.printing.layout import wrap_code
 from glmpy.printing.numbers import format_number
@@ -75,9 +75,10 @@ def restriction_statistic(fit: Fit, matrix: Floats, constants: Floats, covarianc
     estimates = fit.estimates
     values, errors = Quantities.of(matrix @ estimates.values, matrix).estimated(estimates, covariance)
     if np.isnan(errors).any():
-        lacking = estimates.names[np.isnan(covariance.diagonal()) & matrix[np.isnan(errors)].any(axis=0)]
+        lacking = estimates.names[estimates.lack_variance(covariance) & matrix[np.isnan(errors)].any(axis=0)]
         raise GlmpyError(f"The hypothesis needs coefficients with no standard error: {listing(lacking)}. See lrtest.")
-    statistic = wald_statistic(values - constants, matrix @ np.nan_to_num(covariance) @ matrix.T)
+    covaried = matrix[:, estimates.covaried]
+    statistic = wald_statistic(values - constants, covaried @ np.nan_to_num(covariance) @ covaried.T)
     if math.isnan(statistic):
         raise GlmpyError(
             "The hypotheses have a singular covariance: one follows from the others, or there are more of them than "
@@ -134,7 +135,7 @@ def linearHypothesis(
         constants = constants + np.ravel(rhs)
     if not matrix.any(axis=1).all() or not len(matrix):
         raise GlmpyError("Each hypothesis must be about some coefficient.")
-    statistic = restriction_statistic(inner, matrix, constants, covariance_of(fit, vcov))
+    statistic = restriction_statistic(inner, matrix, constants, partial_covariance(fit, vcov))
     df, left, has_squares = len(matrix), inner.df_residual, math.isfinite(inner.robust_df)
     columns = {"Res.Df": np.array([left + df, left], dtype=float), "Df": np.array([np.nan, df])}
     if has_squares and vcov is None:

@@ -136,7 +136,7 @@ def emmeans(
     Confidence level used: 0.95
     Intervals are back-transformed from the log scale
     """
-    inner = unwrap(fit, "emmeans", Need.OPTIMUM, Need.INTERVALS)
+    inner = unwrap(fit, "emmeans", Need.OPTIMUM, Need.INTERVALS, Need.COVARIANCE)
     reference = reference_at(inner, at or {})
     axes, is_linear = reference.axes, inner.estimates.parameters.predictors == 1
     scale, response = inner.scale("link" if is_linear else "response"), inner.encoding.response.label

@@ -66,8 +66,9 @@ class Quantities:
 
     def estimated(self, estimates: Estimates, covariance: Floats) -> tuple[Floats, Floats]:
         """The values and their standard errors. One that the data cannot estimate is NaN."""
-        variances = np.einsum("ij,ij->i", self.gradient @ np.nan_to_num(covariance), self.gradient)
-        has_no_error = np.isnan(covariance.diagonal()) & ~estimates.aliased
+        covaried = self.gradient if estimates.is_all_covaried else self.gradient[:, estimates.covaried]
+        variances = np.einsum("ij,ij->i", covaried @ np.nan_to_num(covariance), covaried)
+        has_no_error = estimates.lack_variance(covariance) & ~estimates.aliased
         needs_one = (np.abs(self.gradient) > CANCELLED * self.sizes)[:, has_no_error].any(axis=1)
         is_estimable = self._is_estimable(estimates)
         with np.errstate(invalid="ignore"):

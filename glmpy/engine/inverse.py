@@ -7,6 +7,7 @@ import numpy as np
 
 from glmpy.arrays import Floats
 from glmpy.engine.matrix import Packed
+from glmpy.limits import check_square
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Inverse:
     @cached_property
     def variances(self) -> Floats:
         """Its diagonal."""
-        variances = (self.added * self.added).sum(axis=1)
+        variances = np.einsum("ij,ij->i", self.added, self.added)
         if self.diagonal is not None:
             variances += self.diagonal
         if self.removed is not None:
@@ -29,6 +30,7 @@ class Inverse:
 
     def matrix(self) -> Floats:
         """All of it."""
+        check_square(len(self.added))
         matrix = self.added @ self.added.T
         if self.diagonal is not None:
             matrix[np.diag_indices_from(matrix)] += self.diagonal
@@ -41,10 +43,26 @@ class Inverse:
         """A matrix whose product with its own transpose is the inverse."""
         if self.diagonal is None:
             return self.added
+        check_square(len(self.added))
+        if self.removed is None:
+            return np.hstack([self.added, np.diag(np.sqrt(self.diagonal))[:, self.diagonal > 0]])
         kept = np.flatnonzero(self.variances)
         root = np.zeros((len(self.variances), len(kept)))
         root[kept] = np.linalg.cholesky(self.matrix()[np.ix_(kept, kept)])
         return root
+
+    def times(self, values: Floats) -> Floats:
+        """Its product with a vector or a matrix."""
+        product = 0 if self.diagonal is None else (self.diagonal * values.T).T
+        if self.added.size or self.diagonal is None:
+            product = product + self.added @ (self.added.T @ values)
+        return np.asarray(product if self.removed is None else product - self.removed @ (self.removed.T @ values))
+
+    def scaled(self, factor: float) -> "Inverse":
+        """Times a number."""
+        diagonal = None if self.diagonal is None else self.diagonal * factor
+        removed = None if self.removed is None else self.removed * np.sqrt(factor)
+        return Inverse(self.added * np.sqrt(factor), diagonal, removed)
 
     def of_rows(self, X: Packed) -> Floats:
         """Its quadratic form in each row of a design."""

@@ -4,20 +4,19 @@ Dense values are stored one column to a row, so that each column is contiguous.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import combinations
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from glmpy.arrays import Floats, Positions
+from glmpy.engine.gram import Coding, Gram
+from glmpy.limits import check_square
 
 BUFFER_ROWS = 2048  # scaled at a time for a cross-product, which spares a second allocation of the design's size
 PIECE_VALUES = 2**20  # of a dense temporary
-
-Coding: TypeAlias = Any  # a term's columns by its cells: an array, or a sparse matrix
 
 
 class Plain(NamedTuple):
@@ -83,50 +82,6 @@ class Coded(NamedTuple):
 Part: TypeAlias = Plain | Coded
 
 
-def _as_slice(positions: Positions) -> slice | Positions:
-    """A slice for consecutive positions, which is far quicker to index with."""
-    is_consecutive = len(positions) and (np.diff(positions) == 1).all()
-    return slice(positions[0], positions[-1] + 1) if is_consecutive else positions
-
-
-@dataclass
-class Gram:
-    """X'WX, with the factors' blocks left as tables of cells until all rows are summed.
-
-    ``tables`` holds the dense columns' block; then two for each coded part, against the dense columns and
-    against itself; then one for each pair of coded parts.
-    """
-
-    width: int
-    dense_columns: Positions | None  # None if every column is dense and in order
-    codings: list[tuple[Positions, Coding]]
-    tables: list[Floats]
-
-    def __add__(self, other: "Gram") -> "Gram":
-        return replace(self, tables=list(map(np.add, self.tables, other.tables)))
-
-    def full(self) -> Floats:
-        """The cross-product itself."""
-        if self.dense_columns is None:
-            return self.tables[0]
-        product, tables = np.zeros((self.width, self.width)), iter(self.tables)
-
-        def put(rows: Positions, columns: Positions, block: Floats) -> None:
-            first, second = _as_slice(rows), _as_slice(columns)
-            if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
-                first = first[:, None]
-            product[first, second] = product.T[first, second] = block
-
-        put(self.dense_columns, self.dense_columns, next(tables))
-        for columns, coding in self.codings:
-            put(columns, self.dense_columns, coding @ next(tables).T)
-            put(columns, columns, (coding.multiply(next(tables)) @ coding.T).toarray())
-        for (rows, first), (columns, second) in combinations(self.codings, 2):
-            table = next(tables).reshape(first.shape[1], second.shape[1])
-            put(rows, columns, first @ (second @ table.T).T)
-        return product
-
-
 @lru_cache(maxsize=8)
 def _one_entry_each(size: int) -> tuple[Floats, Positions]:
     return np.ones(size), np.arange(size + 1, dtype=np.int32)
@@ -148,6 +103,12 @@ class DesignMatrix:
     def dense_width(self) -> int:
         """How many columns a pass gathers."""
         return sum(len(part.columns) for part in self.parts if part.is_dense)
+
+    @property
+    def table_size(self) -> int:
+        """How many sums a pass keeps for the cells of the largest factor that stays as codes."""
+        cells = sorted(part.coding.shape[1] for part in self.parts if isinstance(part, Coded) and not part.is_dense)
+        return int(cells[-1] * (self.dense_width + sum(cells[:-1]))) if cells else 0
 
     def take(self, rows: slice | Positions) -> "DesignMatrix":
         """Some rows: views for a slice, copies for positions."""
@@ -260,6 +221,14 @@ class Packed(DesignMatrix):
             tables.append(cell_sums(pairs, first.coding.shape[1] * inner, first.scale) @ second.scaled(weights))
         return Gram(self.width, self.columns, [(part.columns, part.coding) for part in self.coded], tables)
 
+    def group_sums(self, weights: Floats, groups: Positions, count: int) -> sparse.csr_array:
+        """The weighted sum of the rows in each group, as groups by columns."""
+        sums = cell_sums(groups, count, weights).tocsr()
+        parts = [sparse.csr_array(sums @ self.values.T)]
+        parts += [sums @ cells.T @ part.by_cell for part, cells in zip(self.coded, self._cell_sums)]
+        order = np.argsort(np.concatenate([part.columns for part in self.parts]))
+        return sparse.hstack(parts, format="csr")[:, order]
+
     def squared(self) -> "Packed":
         """The design with every value squared."""
         plain, coded = self.parts[0], []
@@ -276,11 +245,14 @@ class Packed(DesignMatrix):
 
     def dense(self) -> Floats:
         """Every column in order, expanded."""
-        return self.values if self.columns is None else self.times(np.eye(self.width))
+        if self.columns is None:
+            return self.values
+        check_square(self.width)
+        return self.times(np.eye(self.width))
 
     def pieces(self, width: int = 0) -> list[tuple[slice, "Packed"]]:
         """Runs of rows, few enough that ``width`` values for each stay small."""
-        step = max(PIECE_VALUES // max(width, self.width, 1), 2 * self.width)
+        step = max(PIECE_VALUES // max(width or self.width, 1), 2 * self.width)
         if self.size <= step:
             return [(slice(None), self)]
         runs = [slice(start, start + step) for start in range(0, self.size, step)]
@@ -288,5 +260,5 @@ class Packed(DesignMatrix):
 
     def squared_norms(self, transform: Floats) -> Floats:
         """The squared length of each row of X T."""
-        images = (piece.times(transform.T) for _, piece in self.pieces())
+        images = (piece.times(transform.T) for _, piece in self.pieces(transform.shape[1]))
         return np.concatenate([np.einsum("ij,ij->j", image, image) for image in images])

@@ -12,6 +12,7 @@ from glmpy.engine.threads import map_on_threads, quietly, reduce_on_threads
 T = TypeVar("T")
 BLOCK_ROWS = 65_536
 BLOCK_VALUES = 3 * 2**18  # dense values in a block: with its temporaries, it stays in the last-level cache
+LARGE_TABLE = 2**17  # sums by cell: with more, blocks grow, or their tables would cost more than their rows
 ROWS_PER_COLUMN = 8  # at the least, so that a wide block's cross-product costs more than merging it
 
 
@@ -141,6 +142,8 @@ def split(whole: Block, rows: Positions | None) -> list[Block]:
     size = whole.size if rows is None else len(rows)
     dense_columns = max(whole.X.dense_width, 1)
     most_rows = min(BLOCK_ROWS, max(BLOCK_VALUES // dense_columns, ROWS_PER_COLUMN * dense_columns))
+    if whole.X.table_size > LARGE_TABLE:
+        most_rows = max(most_rows, whole.X.table_size // 2)
     if size <= most_rows:
         return [whole if rows is None else whole.take(rows)]
     count = 2 * -(-size // (2 * most_rows))  # an even number shares out well

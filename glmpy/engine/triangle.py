@@ -1,4 +1,4 @@
-"""The triangular root of X'WX, and with it the rank: by Cholesky where that is accurate, and otherwise by QR."""
+"""The triangular root of X'WX, and with it the rank, from a cross-product or from the rows."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -10,8 +10,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from glmpy.arrays import Floats, Mask, Positions
+from glmpy.engine.aliasing import last_entries
 from glmpy.engine.inverse import Inverse
-from glmpy.engine.matrix import Gram
+from glmpy.engine.matrix import Packed
 from glmpy.engine.rows import Block, Rows
 from glmpy.errors import GlmpyError
 
@@ -20,6 +21,7 @@ ROUNDING = 2e-14  # of the norms of the columns that cancel it: what is left of 
 CHOLESKY_LIMIT = 1e4  # on the scaled condition number of X, which leaves 8 digits in the covariance
 SPARSE_LIMIT = 3e5  # the same where QR would have to expand many-level factors
 GRAM_RANK_TOLERANCE = 1e-6  # a cross-product shows a column's remainder only down to about this share
+FEW_ALIASED = 50  # with this many kept columns for each aliased one, it is quicker to start from the aliased ones
 QR_VALUES = 2**15  # LAPACK's QR is quickest within the cache
 
 Weigh: TypeAlias = Callable[[Block], Floats | float]  # gives the weight of each row of a packed block
@@ -65,13 +67,19 @@ class Triangle(ABC):
         """T, such that XT is orthonormal under the weights and TT' is the unscaled covariance."""
         return self.inverse.root
 
+    def free_directions(self) -> tuple[Floats, Mask]:
+        """The directions that X maps to zero: some in full, and a mask of columns that are zero by themselves."""
+        assert self.null is not None
+        return self.null, np.zeros(self.width, dtype=bool)
+
     def root(self) -> Floats:
         """A matrix whose cross-product is that of all the columns, aliased ones too."""
         root = np.zeros((self.rank, self.width))
         root[:, self.kept] = self.R
         if self.null is not None:
-            aliased = np.flatnonzero(self.aliased)
-            root[:, aliased] = -self.R @ self.null[self.kept] / self.null[aliased].diagonal()
+            null, is_zero = self.free_directions()
+            aliased = np.flatnonzero(self.aliased & ~is_zero)
+            root[:, aliased] = -self.R @ null[self.kept] / null[aliased].diagonal()
         return root
 
 
@@ -125,10 +133,10 @@ def qr(matrix: Floats) -> Floats:
     return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
-def triangulate(root: Floats, tolerance: float = RANK_TOLERANCE) -> Triangle:
+def triangulate(root: Floats, tolerance: float = RANK_TOLERANCE, norms: Floats | None = None) -> Triangle:
     """The triangle of a matrix's columns, without each column that the ones to its left give."""
     height, width = root.shape
-    norms = _column_norms(root)
+    norms = _column_norms(root) if norms is None else norms
     if height >= width > 0 and norms.all():
         R = qr(root)
         inverse, failed = lapack.dtrtri(R / norms)
@@ -178,16 +186,20 @@ class _Stack:
         return _Stack(qr(np.vstack([self.R, other.R])))
 
 
-def _block_qr(weigh: Weigh, block: Block) -> _Stack:
+def _block_qr(weigh: Weigh, columns: Callable[[Packed], Floats], width: int, block: Block) -> _Stack:
     block = block.packed()
-    X = block.design
-    roots = np.sqrt(np.broadcast_to(weigh(block), X.size))
-    step = max(QR_VALUES // max(X.width, 1), 8 * X.width)
+    roots = np.sqrt(np.broadcast_to(weigh(block), block.size))
+    step = max(QR_VALUES // max(width, 1), 8 * width)
     triangles = []
-    for run, piece in X.pieces():
-        scaled = (piece.dense() * roots[run]).T
+    for run, piece in block.design.pieces(width):
+        scaled = (columns(piece) * roots[run]).T
         triangles += [qr(scaled[start : start + step]) for start in range(0, len(scaled), step)]
-    return _Stack(triangles[0] if len(triangles) == 1 else qr(np.vstack([np.zeros((0, X.width)), *triangles])))
+    return _Stack(triangles[0] if len(triangles) == 1 else qr(np.vstack([np.zeros((0, width)), *triangles])))
+
+
+def root_of_rows(rows: Rows, weigh: Weigh, columns: Callable[[Packed], Floats], width: int) -> Floats:
+    """The R of the weighted QR of ``width`` columns that are made from the design."""
+    return rows.reduce(partial(_block_qr, weigh, columns, width)).R
 
 
 def _squared_length(weigh: Weigh, direction: Floats, block: Block) -> tuple[float, float]:
@@ -196,84 +208,53 @@ def _squared_length(weigh: Weigh, direction: Floats, block: Block) -> tuple[floa
     return float(weights @ block.design.times(direction) ** 2), float(weights.sum())
 
 
-def _checked_on_rows(rows: Rows, weigh: Weigh, triangle: Triangle) -> tuple[Triangle, bool]:
+def squares_along(rows: Rows, weigh: Weigh, directions: Floats, ridge: Floats | None = None) -> tuple[float, float]:
+    """The weighted sum of squares of X times a mixture of some directions, and the total weight."""
+    mixture = directions @ np.cos(np.arange(directions.shape[1]))  # irregular, so that misses cannot cancel
+    squares, total_weight = rows.reduce(partial(_squared_length, weigh, mixture))
+    return squares + (0 if ridge is None else float(ridge @ mixture**2)), total_weight
+
+
+def checked_on_rows(rows: Rows, weigh: Weigh, triangle: Triangle) -> tuple[Triangle, bool]:
     """The triangle with its null vectors scaled to a typical row, and whether the rows bear them out."""
     if triangle.null is None:
         return triangle, False
-    mixture = np.cos(np.arange(triangle.null.shape[1]))  # irregular, so that misses cannot cancel
-    squares, total_weight = rows.reduce(partial(_squared_length, weigh, triangle.null @ mixture))
+    squares, total_weight = squares_along(rows, weigh, triangle.null)
     return replace(triangle, null=triangle.null * np.sqrt(total_weight or 1)), squares <= RANK_TOLERANCE**2
 
 
-def _cholesky(G: Floats, rank_from: Triangle | None) -> Triangle | None:
+def cholesky(G: Floats, rank_from: Triangle | None, norms: Floats | None = None) -> Triangle | None:
+    """The triangle of the columns that ``rank_from`` keeps. For residuals, ``norms`` are the columns' own."""
     width = len(G)
     kept, null = (np.arange(width), None) if rank_from is None else (rank_from.kept, rank_from.null)
     if len(kept) < width:
         G = G[np.ix_(kept, kept)]
     R, failed = lapack.dpotrf(G.T) if len(kept) else (G, 0)
-    return None if failed else _with_condition(R, np.sqrt(G.diagonal()), kept, width, null)
-
-
-def triangulate_gram(G: Floats) -> Triangle:
-    """The triangle of a singular cross-product, which can only suggest the columns that are aliased."""
-    norms = np.sqrt(G.diagonal())
-    scale = np.where(norms > 0, norms, 1)
-    pivoted, order, rank, _ = lapack.dpstrf(G / scale / scale[:, None], tol=GRAM_RANK_TOLERANCE**2)
-    return triangulate(np.triu(pivoted)[:rank, np.argsort(order)] * norms, GRAM_RANK_TOLERANCE)
-
-
-def _by_qr(rows: Rows, weigh: Weigh, ridge: Floats | None, rank_from: Triangle | None) -> Triangle | None:
-    root = rows.reduce(partial(_block_qr, weigh)).R
-    if not np.isfinite(root).all():
+    if failed:
         return None
-    if ridge is not None:
-        root = np.vstack([root, np.diag(np.sqrt(ridge))])
-    if rank_from is None:
-        return _checked_on_rows(rows, weigh, triangulate(root))[0]
+    return _with_condition(R, np.sqrt(G.diagonal()) if norms is None else norms[kept], kept, width, null)
+
+
+def with_kept(root: Floats, rank_from: Triangle, norms: Floats | None = None) -> Triangle | None:
+    """The same from a root of the cross-product."""
     R = qr(root[:, rank_from.kept])
     if len(R) < rank_from.rank or not R.diagonal().all():
         return None
-    return _with_condition(R, _column_norms(R), rank_from.kept, rank_from.width, rank_from.null)
+    norms = _column_norms(R) if norms is None else norms[rank_from.kept]
+    return _with_condition(R, norms, rank_from.kept, rank_from.width, rank_from.null)
 
 
-def decompose(
-    rows: Rows,
-    weigh: Weigh,
-    gram: Gram,
-    *,
-    ridge: Floats | None = None,
-    rank_from: Triangle | None = None,
-    cholesky_limit: float = CHOLESKY_LIMIT,
-) -> Triangle | None:
-    """The triangle of ``gram`` plus a diagonal ``ridge``, or None if it is not finite.
-
-    ``weigh`` gives a block's weights again, should the rows be needed. The aliased columns are those of
-    ``rank_from``, if given: weights that fall towards zero must not make a column look aliased.
-    """
-    G = gram.full() if ridge is None else gram.full() + np.diag(ridge)
-    limit = SPARSE_LIMIT if gram.codings else cholesky_limit
-    triangle = _cholesky(G, rank_from)
-    if triangle is not None and triangle.condition <= limit:
-        return triangle
-    if rank_from is None and ridge is None and np.isfinite(G).all():
-        guess = triangulate_gram(G)
-        if guess.condition <= limit:
-            triangle, is_confirmed = _checked_on_rows(rows, weigh, guess)  # one cheap pass, in place of QR
-            if is_confirmed:
-                return triangle
-    return _by_qr(rows, weigh, ridge, rank_from)
-
-
-def _block_gram(weigh: Weigh, block: Block) -> Gram:
-    block = block.packed()
-    return block.design.gram(weigh(block))
-
-
-def cross_product(rows: Rows, weigh: Weigh = lambda block: 1.0) -> Gram:
-    """X'WX over all rows, for the weights that ``weigh`` gives each block."""
-    return rows.reduce(partial(_block_gram, weigh))
-
-
-def weighted_triangle(rows: Rows, weigh: Weigh, ridge: Floats | None = None) -> Triangle | None:
-    """The triangle for the weights that ``weigh`` gives each block."""
-    return decompose(rows, weigh, cross_product(rows, weigh), ridge=ridge)
+def triangulate_gram(G: Floats, norms: Floats | None = None) -> Triangle:
+    """The triangle of a singular cross-product, which can only suggest the columns that are aliased."""
+    norms = np.sqrt(G.diagonal()) if norms is None else norms
+    scale = np.where(norms > 0, norms, 1)
+    pivoted, order, rank, _ = lapack.dpstrf(G / scale / scale[:, None], tol=GRAM_RANK_TOLERANCE**2)
+    upper, places = np.triu(pivoted)[:rank], np.argsort(order)
+    if FEW_ALIASED * (len(G) - rank) < rank < len(G):
+        null = np.vstack([-lapack.dtrtrs(upper[:, :rank], upper[:, rank:])[0], np.eye(len(G) - rank)])
+        aliased, null = last_entries(null[places] / scale[:, None], norms)
+        kept = np.setdiff1d(np.arange(len(G)), aliased)
+        triangle = cholesky(G, DenseTriangle(kept, len(G), 1.0, null / scale[aliased], upper), norms)
+        if triangle is not None:
+            return triangle
+    return triangulate(upper[:, places] * norms, GRAM_RANK_TOLERANCE, norms)

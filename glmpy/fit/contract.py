@@ -41,6 +41,7 @@ from glmpy.fit.scales import ClassScale, Scale
 from glmpy.formula.syntax import parse
 from glmpy.formula.tables import Table
 from glmpy.formula.terms import PLAIN, Grammar, has_dot
+from glmpy.limits import MAX_COLUMNS
 from glmpy.printing.frames import NamedVector
 from glmpy.printing.tables import AnovaTable
 from glmpy.progress import progress
@@ -191,6 +192,8 @@ class Fit(ABC):
             return self.sample.why_not_in_memory
         if need is Need.OPTIMUM and not self.estimates.is_finished:
             return f"needs {need.value}, and this one stopped short. Raise maxit."
+        if need is Need.COVARIANCE and not self.estimates.is_all_covaried:
+            return f"needs {need.value}, which takes up to {MAX_COLUMNS:,} columns. See coeftest and linearHypothesis."
         if need in OFFERED and need not in self.offers():
             return f"needs {need.value}, which this fit from {self.call.estimator.function} is not."
         return None
@@ -346,6 +349,8 @@ class Fit(ABC):
         with np.errstate(all="ignore"):
             statistic = max(self.null_deviance - self.deviance, 0) / np.float64(estimates.dispersion)
         if covariance is not None:
+            if not estimates.is_all_covaried:
+                return None
             slopes = np.flatnonzero(~estimates.aliased & (estimates.parameters.column >= self.schema.intercept))
             statistic = np.float64(wald_statistic(estimates.values[slopes], covariance[np.ix_(slopes, slopes)]))
         return float(statistic / slope_df), slope_df, self.df_residual
@@ -356,7 +361,8 @@ class Fit(ABC):
 
     def further_estimates(self) -> dict[str, float | int]:
         """What a table of several fits shows beside the coefficients, by its title."""
-        return {}
+        variables = self.schema.variables
+        return {f"Fixed effects: {label}": len(variables[label].levels) for (label,) in self.schema.terms.fixed_effects}
 
     def likelihood_statistics(self) -> dict[str, float]:
         """Those of its columns that every model has."""

@@ -12,6 +12,7 @@ from glmpy.arrays import Floats, Mask, Positions
 from glmpy.engine.inverse import Inverse
 from glmpy.engine.matrix import Packed
 from glmpy.engine.parameters import Parameters
+from glmpy.limits import MAX_COLUMNS
 from glmpy.printing.frames import NamedMatrix
 from glmpy.tails import critical_value, two_sided_p
 
@@ -65,19 +66,47 @@ class Estimates:
         scale = self.dispersion if dispersion is None else dispersion
         return np.where(self.has_error, np.sqrt(scale * self.inverse.variances), np.nan)
 
+    @cached_property
+    def covaried(self) -> Positions:
+        """The parameters that a covariance matrix has: all, or if they are too many, all but the largest factor's."""
+        diagonal = self.inverse.diagonal
+        if len(self.values) <= MAX_COLUMNS or diagonal is None or self.inverse.removed is not None:
+            return np.arange(len(self.values))
+        return np.flatnonzero((diagonal == 0) & ~self.aliased)
+
+    @property
+    def is_all_covaried(self) -> bool:
+        """Whether a covariance matrix has every parameter."""
+        return len(self.covaried) == len(self.values)
+
     def masked(self, covariance: Floats) -> Floats:
         """A covariance, with NaN for the parameters that have no standard error."""
-        return np.where(np.outer(self.has_error, self.has_error), covariance, np.nan)
+        has_error = self.has_error[self.covaried]
+        return np.where(np.outer(has_error, has_error), covariance, np.nan)
 
     def covariance(self, dispersion: float | None = None) -> Floats:
         """The covariance, perhaps under another dispersion."""
         scale = self.dispersion if dispersion is None else dispersion
-        return self.masked(scale * self.inverse.matrix())
+        inverse = self.inverse if self.is_all_covaried else Inverse(self.inverse.added[self.covaried])
+        return self.masked(scale * inverse.matrix())
+
+    def errors_from(self, covariance: Floats) -> Floats:
+        """The standard errors; NaN for a negative variance, which clustering in two ways can give."""
+        errors = np.full(len(self.values), np.nan)
+        with np.errstate(invalid="ignore"):
+            errors[self.covaried] = np.sqrt(covariance.diagonal())
+        return errors
+
+    def lack_variance(self, covariance: Floats) -> Mask:
+        """The parameters of which a covariance says nothing."""
+        lacks = np.ones(len(self.values), dtype=bool)
+        lacks[self.covaried] = np.isnan(covariance.diagonal())
+        return lacks
 
     def without_aliased(self, covariance: Floats) -> pd.DataFrame:
         """A covariance as a labelled table of the parameters that are not aliased."""
-        kept = ~self.aliased
-        names = self.names[kept]
+        kept = ~self.aliased[self.covaried]
+        names = self.names[self.covaried[kept]]
         return NamedMatrix(covariance[np.ix_(kept, kept)], names, names)
 
     def in_columns(self, columns: Positions | range) -> Positions:

@@ -64,7 +64,8 @@ class Fitted(Stamped, Printed, Generic[Shape]):
     def vcov(self) -> pd.DataFrame:
         """The coefficients' covariance."""
         estimates = self._fit.estimates
-        return NamedMatrix(estimates.covariance(), estimates.names.view(), estimates.names.view(), copy=False)
+        names = estimates.names if estimates.is_all_covaried else estimates.names[estimates.covaried]
+        return NamedMatrix(estimates.covariance(), names.view(), names.view(), copy=False)
 
     def _predicted(self, type: str) -> Shape:
         scale = self._fit.scale(type)

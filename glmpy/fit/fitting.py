@@ -21,6 +21,7 @@ from glmpy.formula.scope import Scope
 from glmpy.formula.syntax import Node, name_node
 from glmpy.formula.tables import Table
 from glmpy.formula.terms import Terms
+from glmpy.limits import check_square
 
 _COMPLETE = name_node("(complete)")
 
@@ -36,6 +37,8 @@ def sample_of(spec: Specification, rule: ResponseRule, scope: Scope) -> Sample:
 
 
 def _fit_and_warn(call: Call[Any], sample: Sample, table: Table | None) -> Fit:
+    if not call.estimator.grammar.has_fixed_effects:  # only such a model can do without a square matrix
+        check_square(sample.encoding.schema.width, call.estimator.function)
     fit: Fit = call.estimator.fit(call, sample, table)
     if not isinstance(sample, LocalSample):
         _ = fit.estimates  # cached now, so that prediction needs no cluster

@@ -12,6 +12,7 @@ class Need(Enum):
     MAXIMUM_LIKELIHOOD = "estimates by maximum likelihood"
     TESTS = "estimates that can be tested"
     INTERVALS = "estimates that have intervals"
+    COVARIANCE = "the covariance of all its coefficients"
     INDEPENDENT_ROWS = "a model whose rows are independent"
     # A fit has these only if it offers them.
     ONE_PREDICTOR = "a model with one linear predictor"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmpy.arrays import Positions
+from glmpy.arrays import Floats, Positions
 from glmpy.errors import GlmpyError, listing
 from glmpy.formula.columns import as_value
 from glmpy.formula.labels import label
@@ -26,6 +26,8 @@ from glmpy.formula.values import (
     numbers,
     size,
 )
+
+COUNTED_FROM = 1000  # rows: with fewer, hashing them is as quick
 
 
 def _factorize(value: Value) -> tuple[Positions, Any]:
@@ -49,10 +51,30 @@ def _spell(value: Value, distinct: float) -> str:
     return label(distinct)
 
 
+def _of_whole_numbers(x: Floats) -> Factor | None:
+    """The same as `as_text` for codes such as years and IDs, by counting in place of hashing; None for others."""
+    least, most = x.min(), x.max()
+    if not (-(2**31) < least <= most < 2**31 and most - least < len(x)):
+        return None
+    places = x.astype(np.intp)
+    if not (places == x).all():
+        return None
+    places -= int(least)
+    is_present = np.zeros(int(most - least) + 1, dtype=bool)
+    is_present[places] = True
+    found = np.flatnonzero(is_present) + int(least)
+    check_levels(len(found))
+    levels, codes = list(map(str, found.tolist())), (np.cumsum(is_present) - 1).astype(code_type(len(found)))
+    return Factor(codes[places], levels, text=True, originals=dict(zip(levels, found.astype(float).tolist())))
+
+
 def as_text(value: Value) -> Factor:
     """Any vector as labels. A factor stays as it is; other levels come in no particular order."""
     if isinstance(value, Factor):
         return value
+    counted = _of_whole_numbers(value) if isinstance(value, np.ndarray) and len(value) > COUNTED_FROM else None
+    if counted is not None:
+        return counted
     codes, found = _factorize(value)
     check_levels(len(found))
     distinct = found.astype(bool).tolist() if isinstance(value, Logical) else found.tolist()

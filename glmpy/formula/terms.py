@@ -1,7 +1,7 @@
 """The algebra of terms: from a formula's tree to its variables and their interactions."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from itertools import chain
 from operator import or_
@@ -22,6 +22,7 @@ class Grammar(NamedTuple):
 
     parts: int = 1  # right-hand sides, between which stands a |
     has_random: bool = False  # terms such as (1 | g)
+    has_fixed_effects: bool = False  # factors after a |, as in fixest
 
 
 PLAIN = Grammar()
@@ -47,11 +48,12 @@ class Terms:
     parts: tuple["Terms", ...] = ()  # as they were written between bars; the other fields are then their union
     bars: tuple[Node, ...] = ()  # a mixed model's terms as they were written, without their brackets
     random: tuple[RandomTerm, ...] = ()  # the same, with nesting written out
+    fixed_effects: tuple[Term, ...] = ()  # those of the terms that stood after a bar. They come first
 
     @property
     def grammar(self) -> Grammar:
         """The one under which they were expanded."""
-        return Grammar(len(self.parts) or 1, bool(self.random))
+        return Grammar(len(self.parts) or 1, bool(self.random), bool(self.fixed_effects))
 
     @property
     def in_terms(self) -> list[str]:
@@ -94,11 +96,15 @@ class Terms:
         def spell(label: str) -> str:
             return f"({label})" if nodes[label].kind in ("chain", "prefix") else label
 
-        parts = [":".join(map(spell, term)) for term in (self.terms if terms is None else terms)]
+        chosen = self.terms if terms is None else terms
+        parts = [":".join(map(spell, term)) for term in chosen if term not in self.fixed_effects]
         parts += [f"({bar.text})" for bar in self.bars] + [offset.text for offset in self.offsets]
         right = " + ".join(parts) or "1"
         if not self.intercept:
             right += " - 1"
+        after_bar = [nodes[term[0]].args[0].text for term in self.fixed_effects if term in chosen]
+        if after_bar:
+            right += f" | {' + '.join(after_bar)}"
         return f"{self.response.text} ~ {right}" if self.response else f"~{right}"
 
 
@@ -297,10 +303,35 @@ def _in_parts(
     return Terms(response, variables, tuple(ordered), True, offsets, parts)
 
 
+def _factors_after_bar(node: Node, dot: Node | None) -> list[Node]:
+    """Each variable of a sum, as a factor."""
+    refusal = GlmpyError(f"After the bar, write a sum of factors, not {node.text}. To cross two, use paste(a, b).")
+    summands = node.args if node.kind == "chain" else ()
+    if not all(set(own.operators) <= {"+", "-"} for own in (node, *summands)):
+        raise refusal
+    terms = _Expansion(dot).finish(None, node)
+    if terms.offsets or any(len(term) > 1 for term in terms.terms):
+        raise refusal
+    nodes = [terms.variables[label] for (label,) in terms.terms]
+    return [own if own.calls("factor") and len(own.args) == 1 else parse(f"factor({own.text})") for own in nodes]
+
+
+def _with_fixed_effects(terms: Terms, factors: Sequence[Node]) -> Terms:
+    """They come first, so that a variable which they give is the one that is aliased."""
+    own = tuple((node.text,) for node in factors)
+    variables = terms.variables | {node.text: node for node in factors}
+    return replace(terms, variables=variables, terms=tuple(dict.fromkeys([*own, *terms.terms])), fixed_effects=own)
+
+
 @lru_cache(maxsize=512)
 def expand(formula: str, dot: tuple[str, ...] | None = None, grammar: Grammar = PLAIN) -> Terms:
     """Expand a formula, in which ``.`` stands for the columns ``dot``."""
-    return _in_parts(*sides(formula), [dot] * grammar.parts, grammar.has_random)
+    left, right = sides(formula)
+    if grammar.has_fixed_effects and right.operators == ("|",):
+        factors = _factors_after_bar(right.args[1], None)
+        others = dot and tuple(name for name in dot if name not in right.args[1].names())
+        return _with_fixed_effects(_Expansion(others).finish(left, right.args[0]), factors)
+    return _in_parts(left, right, [dot] * grammar.parts, grammar.has_random)
 
 
 @lru_cache(maxsize=512)
@@ -328,6 +359,11 @@ def revise(old: Terms, change: str) -> Terms:
     response = old.response
     if left is not None and response is not None and left.text != ".":
         response = substitute(left, response)
+    if old.fixed_effects or (right.operators == ("|",) and not (old.parts or old.random)):
+        before, after = right.args if right.operators == ("|",) else (right, name_node("."))
+        plain = old.text([term for term in old.terms if term not in old.fixed_effects])
+        factors = _factors_after_bar(after, parse(" + ".join(label for (label,) in old.fixed_effects) or "1"))
+        return _with_fixed_effects(_Expansion(sides(plain)[1]).finish(response, before), factors)
     return _in_parts(response, right, [sides(part.text())[1] for part in old.of_parts() or [old]], bool(old.random))
 
 

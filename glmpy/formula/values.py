@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -41,6 +42,11 @@ class Contrast(NamedTuple):
     names: tuple[str, ...] = ()
     how_many: int | None = None
     scores: tuple[float, ...] = ()  # the levels' places under a polynomial contrast, if not equally spaced
+
+    @property
+    def is_dummies(self) -> bool:
+        """Whether each column is one level's indicator."""
+        return self.kind in ("treatment", "SAS") and not self.how_many
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +98,7 @@ class Factor:
             seen[self.codes[start : start + _SCAN_ROWS]] = True
             if seen[:-1].all():
                 break
-        return [self.levels[code] for code in seen[:-1].nonzero()[0].tolist()]
+        return list(compress(self.levels, seen.tolist()))
 
     def look_up(self, per_level: Sequence[float] | Floats) -> Floats:
         """Each row's entry in a table that has one for each level; NaN for a missing value."""
@@ -100,6 +106,8 @@ class Factor:
 
     def codes_in(self, levels: Sequence[str]) -> Positions:
         """Each row's position among other levels, or -1."""
+        if list(self.levels) == list(levels) and len(set(levels)) == len(levels):
+            return self.codes
         position = {level: i for i, level in enumerate(levels)}
         new_codes = [position.get(level, -1) for level in self.levels]
         if new_codes == list(range(len(new_codes))):

@@ -11,15 +11,18 @@ from scipy import sparse
 from glmpy.arguments import TableLike, unchecked
 from glmpy.arrays import Floats, Positions
 from glmpy.design.sample import LocalSample
+from glmpy.engine.matrix import cell_sums
 from glmpy.engine.rows import Block
-from glmpy.engine.threads import serial_blas
+from glmpy.engine.threads import map_on_threads, serial_blas
 from glmpy.errors import GlmpyError
 from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import CLASSICAL, Need
 from glmpy.formula.conversion import group_codes
-from glmpy.inference.robust import LEVERAGE_POWERS, by_rows, sandwich, spare_rows
+from glmpy.inference.robust import LEVERAGE_POWERS, by_rows, spare_rows
 from glmpy.inference.row_values import values_in_fitted_rows
+from glmpy.inference.sandwiches import Meat
+from glmpy.limits import check_dense
 from glmpy.public import public
 
 FULL_LEVERAGE = 1 - 1e-8  # a cluster with more leverage in some direction is all that the fit knows about it
@@ -36,21 +39,19 @@ def _crossed(ways: tuple[Positions, ...]) -> Positions:
     return codes
 
 
-def _cluster_scores(fit: Fit, sample: LocalSample, codes: Positions) -> Floats:
+def _cluster_scores(fit: Fit, sample: LocalSample, codes: Positions) -> sparse.csr_array:
     """Each cluster's score: clusters by parameters."""
     parameters, scores = fit.estimates.parameters, fit.scores()
-    totals = np.zeros((codes.max() + 1, len(parameters)))
-    for stored, block_codes in sample.rows.beside(codes):
-        block = stored.packed()
-        with np.errstate(all="ignore"):
-            row_scores = np.nan_to_num(scores(block))
-        for run, piece in block.design.pieces():
-            present, position = np.unique(block_codes[run], return_inverse=True)
-            columns = piece.dense().T
-            for own_scores, members in zip(row_scores, parameters.members):
-                sums = sparse.csc_array((own_scores[run], position, np.arange(piece.size + 1))) @ columns
-                totals[present[:, None], members] += sums[:, parameters.column[members]]
-    return totals
+
+    def of_block(pair: tuple[Block, Positions]) -> tuple[Positions, sparse.csr_array]:
+        block, (places, present) = pair[0].packed(), pd.factorize(pair[1])
+        sums = [block.design.group_sums(own, places, len(present)) for own in np.nan_to_num(scores(block))]
+        return present, sparse.hstack(sums, format="csr")[
+            :, parameters.predictor * parameters.width + parameters.column
+        ]
+
+    present, sums = zip(*map_on_threads(of_block, sample.rows.beside(codes)))
+    return cell_sums(np.concatenate(present), int(codes.max()) + 1, None).tocsr() @ sparse.vstack(sums, format="csr")
 
 
 def _with_leverage(fit: Fit, sample: LocalSample, codes: Positions, power: float) -> Floats:
@@ -62,6 +63,7 @@ def _with_leverage(fit: Fit, sample: LocalSample, codes: Positions, power: float
     root, whole = estimates.root, sample.encoding.whole_block(sample.frame)
     rows = np.arange(whole.size) if sample.frame.rows is None else sample.frame.rows
     members = np.split(rows[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes))[:-1])
+    check_dense(len(members), len(root))
     pulls = _cluster_scores(fit, sample, codes) @ root
     unknown = np.zeros(len(root))
     with serial_blas, np.errstate(all="ignore"):
@@ -84,7 +86,7 @@ def _one_way(fit: Fit, sample: LocalSample, codes: Positions, type: str, cadjust
     adjustment = count / (count - 1) if cadjust else 1.0
     power = LEVERAGE_POWERS[type]
     if not power:
-        return adjustment * sandwich(fit.estimates, _cluster_scores(fit, sample, codes))
+        return adjustment * Meat.of(fit.estimates, _cluster_scores(fit, sample, codes)).sandwich(fit.estimates)
     covariance = by_rows(fit, type) if count == sample.size else _with_leverage(fit, sample, codes, power)
     return adjustment * (count - 1) / count * covariance
 
@@ -143,7 +145,7 @@ def vcovCL(
         ways: list[Positions] = [np.arange(sample.frame.count)]
     else:
         ways = [group_codes(way) for way in values_in_fitted_rows(inner, cluster, "cluster", data)]
-    covariance: Floats = np.zeros((len(estimates.names),) * 2)
+    covariance: Floats = np.zeros((len(estimates.covaried),) * 2)
     for order in range(1, len(ways) + 1):  # inclusion and exclusion over the ways
         for chosen in combinations(ways, order):
             covariance -= (-1) ** order * _one_way(inner, sample, _crossed(chosen), kind, cadjust)

@@ -7,7 +7,7 @@ from glmpy.arguments import Df
 from glmpy.errors import GlmpyError
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import CLASSICAL
-from glmpy.inference.covariance import Covariance, covariance_of, errors_from
+from glmpy.inference.covariance import Covariance, partial_covariance
 from glmpy.printing.tables import CoefficientTable
 from glmpy.public import public
 
@@ -38,9 +38,11 @@ def coeftest(
     if options and not callable(vcov):
         raise GlmpyError(f"{next(iter(options))}= is for a vcov function. Pass one, as in vcov=vcovHC.")
     given = partial(vcov, **options) if callable(vcov) else vcov
-    errors = inner.estimates.errors() if given is None else errors_from(covariance_of(fit, given))
+    errors = inner.estimates.errors() if given is None else inner.estimates.errors_from(partial_covariance(fit, given))
     df = inner.robust_df if df is None else df or math.inf
     tests = inner.estimates.wald_tests(errors, df)
+    if inner.schema.terms.fixed_effects:
+        tests = tests[inner.schema.is_shown[~inner.estimates.aliased]]
     table = CoefficientTable.of(tests, tests.index, f"\n{tests.columns[2][0]} test of coefficients:\n")
     table.test_df = df
     return table

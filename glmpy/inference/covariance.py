@@ -11,6 +11,7 @@ from glmpy.arguments import as_floats, unchecked
 from glmpy.arrays import Floats, Mask
 from glmpy.errors import GlmpyError, listing
 from glmpy.fit.fitted import AnyFitted, unwrap
+from glmpy.fit.needs import Need
 from glmpy.formula.terms import expand
 from glmpy.inference.clusters import vcovCL
 from glmpy.inference.robust import vcovHC
@@ -49,22 +50,22 @@ def describe_covariance(vcov: Covariance | None) -> str | None:
     return None if vcov is None else "from a supplied covariance"
 
 
-def covariance_of(fit: AnyFitted, vcov: Covariance | None) -> Floats:
-    """The covariance of all parameters, in whichever way it is given; NaN where they have no error."""
+def partial_covariance(fit: AnyFitted, vcov: Covariance | None) -> Floats:
+    """The covariance of `Estimates.covaried`, in whichever way it is given; NaN where they have no error."""
     estimates = unwrap(fit).estimates
     if vcov is None:
         return estimates.covariance()
     if isinstance(vcov, str):
         vcov = _by_name(fit, vcov)
-    kept = ~estimates.aliased
-    names = estimates.names[kept]
+    kept, all_names = ~estimates.aliased[estimates.covaried], estimates.names[estimates.covaried]
+    names = all_names[kept]
     refusal = GlmpyError(f"vcov must be a square matrix for {listing(names)}, a function such as vcovHC, or a name.")
     try:
         given = vcov(fit) if callable(vcov) else vcov
     except TypeError as error:
         raise GlmpyError(f"vcov must be a function of the fit, such as vcovHC. This one raised: {error}") from error
     if isinstance(given, pd.DataFrame) and not isinstance(given.index, pd.RangeIndex):
-        given = _in_order(given, names, estimates.names)
+        given = _in_order(given, names, all_names)
     try:
         matrix = as_floats(given, "vcov")
     except GlmpyError:
@@ -90,7 +91,7 @@ def root_of(covariance: Floats, aliased: Mask) -> Floats:
     return scales[:, None] * axes * np.sqrt(np.maximum(variances, 0))
 
 
-def errors_from(covariance: Floats) -> Floats:
-    """The standard errors; NaN for a negative variance, which clustering in two ways can give."""
-    with np.errstate(invalid="ignore"):
-        return np.sqrt(covariance.diagonal())
+def covariance_of(fit: AnyFitted, vcov: Covariance | None) -> Floats:
+    """The same, for a verb that needs every parameter's."""
+    unwrap(fit, "This", Need.COVARIANCE)
+    return partial_covariance(fit, vcov)

@@ -5,7 +5,6 @@ import pandas as pd
 from glmpy.arguments import TableLike, Variables
 from glmpy.design.plain import plain_design
 from glmpy.design.row_arguments import Contrasts
-from glmpy.design.schema import MAX_PRODUCTS
 from glmpy.errors import GlmpyError
 from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
 from glmpy.formula.conversion import as_series
@@ -13,6 +12,7 @@ from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
 from glmpy.formula.values import Matrix, Value
 from glmpy.inference.prediction import as_new_data
+from glmpy.limits import check_dense, check_square
 from glmpy.public import public
 
 
@@ -87,10 +87,8 @@ def model_matrix(
         if table.lazy is not None:
             raise GlmpyError("model_matrix is not supported for a Dask table, since it would collect the rows.")
         schema, frame = inner.schema, inner.encoding.new_frame(table)
-    if frame.count * schema.width > MAX_PRODUCTS:
-        raise GlmpyError(
-            f"A matrix of {frame.count:,} by {schema.width:,} is over the limit of {MAX_PRODUCTS:,} values."
-        )
+    check_dense(frame.count, schema.width)
+    check_square(schema.width, "model_matrix")
     matrix = pd.DataFrame(schema.dense_matrix(frame), frame.labels(frame.rows), schema.names, copy=False)
     matrix.attrs["assign"] = [i for i, span in enumerate(schema.spans.values(), 1 - schema.intercept) for _ in span]
     return matrix

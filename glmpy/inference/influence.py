@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from glmpy.arrays import Floats
-from glmpy.design.sample import Labels, PerRow
+from glmpy.design.sample import Labels, LocalSample, PerRow
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
 from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import Need
+from glmpy.limits import check_dense
 from glmpy.public import public
 
 MAX_HAT_ROWS = 20_000
@@ -97,7 +98,9 @@ class Influence:
     def cooks_distance(self) -> Floats:
         """How far the coefficients move without each row."""
         estimates = self.model.estimates
-        return (self.pearson / self.rest) ** 2 * self.hat / (estimates.dispersion * estimates.root.shape[1])
+        return (
+            (self.pearson / self.rest) ** 2 * self.hat / (estimates.dispersion * np.count_nonzero(~estimates.aliased))
+        )
 
     def dffits(self) -> Floats:
         """How far each row's fitted value moves without it."""
@@ -210,6 +213,8 @@ def dfbetas(fit: AnyFitted) -> pd.DataFrame:
     'Chrysler Imperial'
     """
     inner = unwrap(fit, "dfbetas", *INFLUENCE)
+    if isinstance(inner.sample, LocalSample):
+        check_dense(inner.sample.size, inner.rank)
     return _per_row(inner, Influence.dfbetas, inner.estimates.names[~inner.estimates.aliased])
 
 

@@ -13,7 +13,7 @@ from glmpy.arrays import Floats, Positions
 from glmpy.errors import GlmpyError, describe, suggest
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import Need
-from glmpy.inference.covariance import Covariance, covariance_of, errors_from
+from glmpy.inference.covariance import Covariance, partial_covariance
 from glmpy.printing.frames import NamedMatrix
 from glmpy.printing.numbers import format_number
 from glmpy.public import public
@@ -60,7 +60,9 @@ def limits_of(fit: AnyFitted, chosen: Positions, level: float, vcov: Covariance 
     inner = unwrap(fit, "confint", Need.OPTIMUM, Need.INTERVALS)
     if vcov is None:
         return inner.intervals(chosen, level)
-    return inner.estimates.wald_limits(errors_from(covariance_of(fit, vcov)), level, inner.robust_df)[chosen]
+    return inner.estimates.wald_limits(
+        inner.estimates.errors_from(partial_covariance(fit, vcov)), level, inner.robust_df
+    )[chosen]
 
 
 @public()

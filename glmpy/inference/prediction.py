@@ -15,6 +15,7 @@ from glmpy.arrays import Floats
 from glmpy.design.encoding import Encoding, Unseen
 from glmpy.design.frame import ModelFrame
 from glmpy.design.sample import Labels, PerRow, labelled_rows
+from glmpy.engine.inverse import Inverse
 from glmpy.engine.rows import LocalRows
 from glmpy.engine.threads import map_on_threads
 from glmpy.errors import GlmpyError, listing, warn
@@ -147,14 +148,14 @@ class Uncertainty(NamedTuple):
     covariance: Floats | None = None
     dispersion: float | None = None
 
-    def root(self, fit: Fit) -> Floats | None:
-        """A root of the coefficients' covariance, if one is needed."""
+    def of_estimates(self, fit: Fit) -> Inverse | None:
+        """The coefficients' covariance, if one is needed."""
         if not self.se_fit and self.interval == "none":
             return None
         fit.require("A prediction's standard error", Need.OPTIMUM)
         if self.covariance is not None:
-            return root_of(self.covariance, fit.estimates.aliased)
-        return fit.estimates.root * np.sqrt(self.dispersion or fit.estimates.dispersion)
+            return Inverse(root_of(self.covariance, fit.estimates.aliased))
+        return fit.estimates.inverse.scaled(self.dispersion or fit.estimates.dispersion)
 
     def df(self, fit: Fit) -> float:
         """The degrees of freedom of an interval."""
@@ -180,7 +181,8 @@ def term_predictor(fit: Fit, terms: Sequence[str], uncertainty: Uncertainty) -> 
     """Gives some terms' shares of the linear predictor."""
     fit.require('type="terms"', Need.ONE_PREDICTOR)
     centre, spans = fit.sample.column_means() * fit.schema.intercept, [fit.schema.term_columns[term] for term in terms]
-    return TermPredictor(fit.estimates.values, centre, spans, uncertainty.root(fit))
+    covariance = uncertainty.of_estimates(fit)
+    return TermPredictor(fit.estimates.values, centre, spans, None if covariance is None else covariance.root)
 
 
 def predict_terms(
@@ -258,7 +260,7 @@ def predict_on_scale(
         estimates,
         scale,
         checks_estimable=newdata is not None,
-        root=uncertainty.root(fit),
+        covariance=uncertainty.of_estimates(fit),
         with_errors=se_fit,
         critical_value=critical_value(uncertainty.level, uncertainty.df(fit)) if has_interval else None,
         new_variance=(uncertainty.dispersion or estimates.dispersion) if interval == "prediction" else 0.0,

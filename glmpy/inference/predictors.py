@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmpy.arrays import Floats
+from glmpy.engine.inverse import Inverse
 from glmpy.engine.matrix import Packed
 from glmpy.engine.rows import Block
 from glmpy.engine.triangle import qr
@@ -20,14 +21,17 @@ class Predictor:
     estimates: Estimates
     scale: Scale
     checks_estimable: bool  # new rows may need a column that the fit found aliased
-    root: Floats | None = None  # of the covariance
+    covariance: Inverse | None = None
     with_errors: bool = False
     critical_value: float | None = None
     new_variance: float = 0.0  # of a new response at unit weight, for a prediction interval
 
-    def _working_variances(self, X: Packed, eta: Floats, root: Floats) -> Floats:
+    def _working_variances(self, X: Packed, eta: Floats, covariance: Inverse) -> Floats:
         """The delta method."""
-        parameters, variances = self.estimates.parameters, []
+        if covariance.diagonal is not None:  # which only a fit of one linear predictor has
+            jacobian = self.scale.jacobian(eta)
+            return covariance.of_rows(X)[None] * (1 if jacobian is None else jacobian[:, 0] ** 2)
+        parameters, root, variances = self.estimates.parameters, covariance.root, []
         for run, piece in X.pieces(root.shape[1] * parameters.predictors):
             images, jacobian = parameters.images(piece, root), self.scale.jacobian(eta[:, run])
             if jacobian is not None:
@@ -41,10 +45,10 @@ class Predictor:
         if self.checks_estimable and self.estimates.null is not None:
             eta[:, self.estimates.inestimable(block.design)] = np.nan
         predicted = self.scale.predict(eta)
-        if self.root is None:
+        if self.covariance is None:
             return predicted
         link, working = self.scale.link, self.scale.working(eta)
-        variances = np.where(np.isnan(working), np.nan, self._working_variances(block.design, eta, self.root))
+        variances = np.where(np.isnan(working), np.nan, self._working_variances(block.design, eta, self.covariance))
         results = [predicted]
         if self.critical_value is not None:
             noise = self.new_variance / block.weighted(1.0) if self.new_variance else 0.0

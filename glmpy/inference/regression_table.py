@@ -8,7 +8,7 @@ import numpy as np
 
 from glmpy.arguments import Level, Whole
 from glmpy.fit.fitted import AnyFitted, unwrap
-from glmpy.inference.covariance import Covariance, covariance_of, describe_covariance
+from glmpy.inference.covariance import Covariance, describe_covariance, partial_covariance
 from glmpy.inference.intervals import limits_of
 from glmpy.inference.several import (
     CoefficientKey,
@@ -47,8 +47,11 @@ class _Style(NamedTuple):
 
 def _cells(fit: AnyFitted, vcov: Covariance | None, style: _Style) -> dict[CoefficientKey, tuple[Cell, Cell]]:
     """Each coefficient's estimate, and its standard error or interval."""
-    inner, covariance = unwrap(fit), None if vcov is None else covariance_of(fit, vcov)
+    inner, covariance = unwrap(fit), None if vcov is None else partial_covariance(fit, vcov)
     kept, tests = np.flatnonzero(~inner.estimates.aliased), summary_parts(fit, vcov=covariance).tests.to_numpy()
+    if inner.schema.terms.fixed_effects:
+        is_shown = inner.schema.is_shown[kept]
+        kept, tests = kept[is_shown], tests[is_shown]
     estimates, below = tests[:, 0], tests[:, 1:2]
     if style.level is not None:
         below = limits_of(fit, kept, style.level, covariance)

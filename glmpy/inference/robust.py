@@ -9,13 +9,14 @@ import pandas as pd
 from glmpy.arrays import Floats
 from glmpy.design.sample import PerRow
 from glmpy.engine.rows import Block, Largest
-from glmpy.engine.triangle import weighted_triangle
+from glmpy.engine.systems import weighted_triangle
 from glmpy.errors import GlmpyError
 from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import Estimates
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import CLASSICAL, Need
 from glmpy.inference.influence import Influence, leverage_rounding, on_blocks
+from glmpy.inference.sandwiches import Meat
 from glmpy.public import public
 
 LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}  # each score is divided by 1 - h to this power
@@ -38,6 +39,11 @@ def _leverage_power(type: str, relative: Floats, largest_relative: float) -> Flo
     return LEVERAGE_POWERS[type]
 
 
+def _meat_of_rows(estimates: Estimates, scores: PerRow, block: Block) -> Meat:
+    block = block.packed()
+    return Meat.of(estimates, block.design.group_sums(scores(block), np.arange(block.size), block.size))
+
+
 def _of_one_predictor(fit: Fit, type: str) -> Floats:
     """The meat is X'WX for the squared scores, so its root comes as accurately as the fit's own."""
     scores, mean_leverage, largest = fit.scores(), fit.rank / fit.sample.size, 0.0
@@ -45,13 +51,16 @@ def _of_one_predictor(fit: Fit, type: str) -> Floats:
         hat = on_blocks(fit, lambda rows: rows.hat)
         largest = fit.sample.weighted_rows.reduce(lambda block: Largest(hat(block).max())).value / mean_leverage
 
-    def squared_scores(rows: Influence) -> Floats:
+    def adjusted_scores(rows: Influence) -> Floats:
         score = scores(rows.block)[0]
         if LEVERAGE_POWERS.get(type) != 0:
             score = score / rows.rest ** _leverage_power(type, rows.hat / mean_leverage, largest)
-        return score**2
+        return score
 
-    meat = weighted_triangle(fit.sample.weighted_rows, on_blocks(fit, squared_scores))
+    if fit.estimates.inverse.diagonal is not None:
+        work = partial(_meat_of_rows, fit.estimates, on_blocks(fit, adjusted_scores))
+        return fit.sample.weighted_rows.reduce(work).sandwich(fit.estimates)
+    meat = weighted_triangle(fit.sample.weighted_rows, on_blocks(fit, lambda rows: adjusted_scores(rows) ** 2))
     return np.full(fit.estimates.root.shape[:1] * 2, np.nan) if meat is None else sandwich(fit.estimates, meat.root())
 
 

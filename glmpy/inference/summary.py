@@ -14,7 +14,7 @@ from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
 from glmpy.fit.needs import Need
 from glmpy.fit.records import SummaryParts
-from glmpy.inference.covariance import Covariance, covariance_of, errors_from
+from glmpy.inference.covariance import Covariance, partial_covariance
 from glmpy.inference.residuals import residuals
 from glmpy.printing.layout import for_console, matrix, with_notes
 from glmpy.printing.markup import Printed
@@ -145,8 +145,8 @@ def summary_parts(
     """The coefficients' tests, under the fit's own covariance or another."""
     inner = unwrap(fit)
     estimates = inner.estimates
-    covariance = None if vcov is None else covariance_of(fit, vcov)
-    errors = estimates.errors(dispersion) if covariance is None else errors_from(covariance)
+    covariance = None if vcov is None else partial_covariance(fit, vcov)
+    errors = estimates.errors(dispersion) if covariance is None else estimates.errors_from(covariance)
     if inner.refusal(Need.TESTS):
         tests = estimates.wald_tests(errors, estimates.df).iloc[:, :2]
     elif dispersion is None and vcov is None:

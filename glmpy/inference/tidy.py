@@ -8,7 +8,7 @@ from glmpy.classical.result import TestResult
 from glmpy.errors import GlmpyError
 from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
 from glmpy.fit.needs import Need
-from glmpy.inference.covariance import Covariance, covariance_of
+from glmpy.inference.covariance import Covariance, partial_covariance
 from glmpy.inference.intervals import HasIntervals, limits_of
 from glmpy.inference.summary import summary_parts
 from glmpy.printing.tables import AnovaTable, CoefficientTable
@@ -49,7 +49,7 @@ _FOR_HEADER = {header: name for name, headers in _BROOM_NAMES.items() for header
 
 def _of_fit(fit: AnyFitted, level: float | None, vcov: Covariance | None) -> pd.DataFrame:
     inner = unwrap(fit)
-    estimates, covariance = inner.estimates, None if vcov is None else covariance_of(fit, vcov)
+    estimates, covariance = inner.estimates, None if vcov is None else partial_covariance(fit, vcov)
     parts = summary_parts(fit, vcov=covariance)
     is_robust = vcov is not None and not inner.refusal(Need.TESTS)
     tests = (estimates.wald_tests(parts.errors, inner.robust_df) if is_robust else parts.tests).to_numpy()

@@ -13,6 +13,7 @@ from glmpy.arguments import Count, Number, Positive, Whole, as_floats
 from glmpy.arrays import Floats
 from glmpy.errors import GlmpyError, listing
 from glmpy.fit.contract import Estimator
+from glmpy.formula.terms import Grammar
 
 _CONTROLS: dict[str, Number | Whole] = {"epsilon": Number(above=0), "maxit": Whole(at_least=1)}
 
@@ -37,6 +38,8 @@ class IterativeEstimator(Estimator):
     epsilon: Positive | None = None
     maxit: Count | None = None
     control: Control | None = None
+
+    grammar = Grammar(has_fixed_effects=True)
 
     @property
     def tolerance(self) -> float | None:

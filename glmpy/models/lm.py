@@ -22,6 +22,7 @@ from glmpy.fit.fitting import fit_model
 from glmpy.fit.records import Columns, PanelStyle, Statistics, Submodels, SummaryParts
 from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
+from glmpy.formula.terms import Grammar
 from glmpy.inference.analysis import AnalysisOfDeviance, falls
 from glmpy.models.generalised import text
 from glmpy.models.generalised.fit import FamilyFit, make_problem
@@ -190,6 +191,7 @@ class LinearEstimator(Estimator):
     """`lm` has no arguments of its own."""
 
     function = "lm"
+    grammar = Grammar(has_fixed_effects=True)
     printed_order = ("data", "subset", "weights", "na_action", "contrasts", "offset")
 
     @property

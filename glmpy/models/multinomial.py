@@ -13,7 +13,6 @@ from glmpy.arrays import Floats
 from glmpy.design.response import Outcome, Response, ResponseRule
 from glmpy.design.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.design.sample import PerRow, Sample
-from glmpy.design.schema import MAX_COLUMNS
 from glmpy.design.variables import Variable
 from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block
@@ -30,6 +29,7 @@ from glmpy.fit.scales import ClassScale, Scale
 from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
 from glmpy.inference.analysis import LikelihoodRatioTables
+from glmpy.limits import MAX_COLUMNS
 from glmpy.models.generalised.means import SuccessScale
 from glmpy.models.likelihood_fit import LikelihoodFit
 from glmpy.models.likelihoods.softmax import SoftmaxLikelihood, with_baseline

@@ -148,7 +148,7 @@ _DESIGNS = {
     "path design": Record(Design, "names has_ones encoding has_own_names offsets"),
     "encoding": Record(Encoding, "spec schema response rule known constants owners units counts random"),
     "specification": Record(Specification, "terms weights offset na_action contrasts"),
-    "terms": Record(Terms, "response variables terms intercept offsets parts bars random"),
+    "terms": Record(Terms, "response variables terms intercept offsets parts bars random fixed_effects"),
     "random term": Record(RandomTerm, "effects grouping text"),
     "syntax": Record(Node, "kind text name number operators args keywords"),
     "schema": Record(Schema, "terms variables layout size"),

@@ -10,8 +10,9 @@ import numpy as np
 
 from glmpy.arrays import Floats
 from glmpy.engine.rows import Block, LocalRows
+from glmpy.engine.systems import cross_product
 from glmpy.engine.threads import serial_blas
-from glmpy.engine.triangle import Triangle, cross_product, require_finite
+from glmpy.engine.triangle import Triangle, require_finite
 from glmpy.errors import GlmpyError
 from glmpy.progress import progress
 from glmpy.solvers.irls import irls

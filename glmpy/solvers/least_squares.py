@@ -96,6 +96,8 @@ def least_squares(problem: Problem) -> Solution:
     triangle = require_finite(factorise(problem, origin, cholesky_limit=limit))
     coef = triangle.solve(origin.score)
     is_exact = triangle.condition > (SMALL_EXACT_FROM if is_small else LARGE_EXACT_FROM)
+    if origin.gram is not None and origin.gram.codings:
+        is_exact = False  # it would have to expand the factors, and the digits are those of R's QR without it
     for _ in range(MOST_REFINEMENTS):
         refinement = _refine(problem, triangle, coef, is_exact)
         coef = refinement.coef

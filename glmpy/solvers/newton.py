@@ -16,8 +16,9 @@ from glmpy.arrays import Floats, Mask, Positions
 from glmpy.engine.matrix import Packed
 from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block, Rows, merge
+from glmpy.engine.systems import weighted_triangle
 from glmpy.engine.threads import serial_blas
-from glmpy.engine.triangle import Triangle, require_finite, triangulate, weighted_triangle
+from glmpy.engine.triangle import Triangle, require_finite, triangulate
 from glmpy.progress import progress
 
 MAXIT = 200

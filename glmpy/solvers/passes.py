@@ -7,9 +7,10 @@ import numpy as np
 
 from glmpy.arrays import Floats
 from glmpy.engine.dual import dual_triangle
-from glmpy.engine.matrix import Gram
+from glmpy.engine.gram import Gram
 from glmpy.engine.rows import Block, Largest, LocalRows
-from glmpy.engine.triangle import CHOLESKY_LIMIT, Triangle, decompose
+from glmpy.engine.systems import decompose
+from glmpy.engine.triangle import CHOLESKY_LIMIT, Triangle
 from glmpy.families.family import Family
 from glmpy.families.variance import RowLoss
 from glmpy.solvers.problem import Point, Problem, half_deviances

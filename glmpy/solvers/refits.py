@@ -1,15 +1,17 @@
 """Problems near a solved one: with fewer columns, with a column held fixed, or with other row weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from glmpy.arrays import Floats, Positions
 from glmpy.engine.rows import Block, LocalRows
+from glmpy.engine.stages import StagedTriangle
 from glmpy.engine.threads import map_on_threads, serial_blas
-from glmpy.engine.triangle import RANK_TOLERANCE, Triangle, triangulate
+from glmpy.engine.triangle import RANK_TOLERANCE, Triangle, qr, triangulate
 from glmpy.errors import GlmpyError
 from glmpy.progress import progress
 from glmpy.solvers.bfgs import deviances_and_scores, minimise_together, times_each
@@ -17,6 +19,7 @@ from glmpy.solvers.irls import irls
 from glmpy.solvers.problem import Problem, Solution
 
 GROUP_VALUES = 2**21  # in the inverse Hessians of the problems that advance together
+PASS_COST = 500  # operations for each row of a refit, against the cube of the width for a square matrix
 BATCH_CONDITION = 1e5  # above this, an explicit inverse has too few digits
 BATCH_RANK_TOLERANCE = 1e-8  # the triangle of a cross-product shows aliasing only to about this share
 DEVIANCE_TOLERANCE = 1e-11  # of the deviance, where that is all that is wanted of a refit
@@ -83,22 +86,55 @@ class ColumnSubsets:
         return coefs, deviances
 
 
+class _LeastSquaresSubsets:
+    """The rise in the deviance without some columns, from the parent's solution alone."""
+
+    def __init__(self, parent: Solution) -> None:
+        self.parent, self.triangle = parent, parent.triangle
+        self.effects = self.triangle.R @ parent.coef[self.triangle.kept]
+
+    def __call__(self, columns: Positions) -> tuple[float, int]:
+        """The deviance and the rank."""
+        triangle, is_left_out = self.triangle, np.ones(self.triangle.width, dtype=bool)
+        is_left_out[columns] = False
+        if not is_left_out[: len(columns)].any():  # the first columns, whose triangle is a corner of the parent's
+            rank = int(np.searchsorted(triangle.kept, len(columns)))
+            return self.parent.deviance + float(self.effects[rank:] @ self.effects[rank:]), rank
+        if triangle.null is None or not triangle.null[is_left_out].any():  # Wald's statistic is the rise
+            R = qr(triangle.whitener[is_left_out].T)
+            whitened = solve_triangular(R, self.parent.coef[is_left_out], trans="T", check_finite=False)
+            return self.parent.deviance + whitened @ whitened, triangle.rank - len(R)
+        root = triangle.root()[:, columns]
+        own = triangulate(root, BATCH_RANK_TOLERANCE)
+        left = self.effects - root @ own.solve(self.effects @ root)
+        return self.parent.deviance + float(left @ left), own.rank
+
+
+def _fit_directly(problem: Problem, columns: Positions) -> tuple[float, int]:
+    solution = irls(replace(problem, maxit=None).restricted(columns))
+    return solution.deviance, solution.triangle.rank
+
+
 def fit_subsets(problem: Problem, parent: Solution, subsets: Sequence[Positions]) -> tuple[Floats, Positions]:
     """The deviance and the rank of the fit to each subset of the parent's columns."""
-    is_quadratic = problem.family.is_least_squares and suits_batches(problem, parent.triangle)
+    fit_one: Callable[[Positions], tuple[float, int]] | None = None
+    if isinstance(parent.triangle, StagedTriangle) and problem.width**3 > PASS_COST * problem.size:
+        fit_one = partial(_fit_directly, problem)
+    elif problem.family.is_least_squares and suits_batches(problem, parent.triangle):
+        fit_one = _LeastSquaresSubsets(parent)
     deviances, ranks = np.empty(len(subsets)), np.empty(len(subsets), dtype=int)
-    size = group_size(problem.width)
+    size = 1 if fit_one else group_size(problem.width)
     with progress("Refitting", len(subsets)) as advance:
         for first in range(0, len(subsets), size):
             run = slice(first, first + size)
-            group = ColumnSubsets(problem, parent.coef, parent.triangle, subsets[run])
-            starts = group.quadratic_solutions(held_at=np.zeros(problem.width))
-            if is_quadratic:
-                deviances[run] = parent.deviance + (((starts - parent.coef) @ group.root.T) ** 2).sum(axis=1)
+            if fit_one:
+                deviances[run], ranks[run] = fit_one(subsets[first])
             else:
+                group = ColumnSubsets(problem, parent.coef, parent.triangle, subsets[run])
+                starts = group.quadratic_solutions(held_at=np.zeros(problem.width))
                 deviances[run] = group.solve(starts, np.arange(len(starts)), holds_others=False)[1]
-            ranks[run] = group.ranks
-            advance(len(starts))
+                ranks[run] = group.ranks
+            advance(len(subsets[run]))
     return deviances, ranks
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from glmpy.arrays import Floats, Positions
 from glmpy.engine.rows import Block, LocalRows, Rows
-from glmpy.engine.triangle import require_finite, weighted_triangle
+from glmpy.engine.systems import weighted_triangle
+from glmpy.engine.triangle import require_finite
 from glmpy.families.family import Family
 from glmpy.solvers.irls import irls
 from glmpy.solvers.measures import working_residuals

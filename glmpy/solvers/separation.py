@@ -12,7 +12,7 @@ import numpy as np
 
 from glmpy.arrays import Floats, Mask, Positions
 from glmpy.engine.rows import Block
-from glmpy.engine.triangle import cross_product, weighted_triangle
+from glmpy.engine.systems import weighted_triangle
 from glmpy.families.family import Family
 from glmpy.solvers.problem import Problem, Solution
 
@@ -62,19 +62,24 @@ class _Candidates(NamedTuple):
 class FreeSpace:
     """The directions in which the rows that are not candidates leave the coefficients undetermined."""
 
-    def __init__(self, null_vectors: Floats, column_norms: Floats) -> None:
+    def __init__(self, null_vectors: Floats, column_norms: Floats, is_zero: Mask | bool = False) -> None:
+        self.is_zero = is_zero  # columns that are each such a direction by themselves
         self.norms = np.where(column_norms > 0, column_norms, 1)
         self.basis = np.linalg.qr(null_vectors * self.norms[:, None])[0]
 
     def guesses(self, coef: Floats, step: Floats) -> Floats:
         """Likely directions of escape: where the iteration has gone, where it is going, and both."""
         guesses = np.array([coef, STEPS_AHEAD * step, coef + 10 * STEPS_AHEAD * step])
-        return (guesses * self.norms) @ self.basis @ self.basis.T / self.norms
+        return np.where(self.is_zero, guesses, (guesses * self.norms) @ self.basis @ self.basis.T / self.norms)
 
     def signs(self, direction: Floats) -> Positions:
         """+1 or -1 for each coefficient that is undetermined, as ``direction`` moves it, and 0 for the others."""
-        is_free = np.linalg.norm(self.basis, axis=1) > LEAST_PART
+        is_free = (np.linalg.norm(self.basis, axis=1) > LEAST_PART) | self.is_zero
         return np.where(is_free, np.where(direction < 0, -1, 1), 0)
+
+
+def _column_squares(block: Block) -> Floats:
+    return block.design.column_squares(np.ones(block.size))
 
 
 def find_separation(problem: Problem, solution: Solution, step: Floats, gain: float) -> Positions | None:
@@ -85,13 +90,14 @@ def find_separation(problem: Problem, solution: Solution, step: Floats, gain: fl
     candidates = _Candidates(problem.family, solution.coef, LOSS_PER_GAIN * gain)
     if is_held.all() or not problem.rows.reduce(candidates.count):
         return None
-    squared_norms = cross_product(problem.rows).full().diagonal()
+    squared_norms = problem.rows.reduce(_column_squares)
     pins = np.where(is_held, np.where(squared_norms > 0, squared_norms, 1.0), 0.0) if is_held.any() else None
     for _ in range(MOST_ROUNDS):
         others = weighted_triangle(problem.rows, candidates.weights_of_others, ridge=pins)
         if others is None or others.null is None:
             return None
-        space = FreeSpace(others.null, np.sqrt(squared_norms))
+        null, is_zero = others.free_directions()
+        space = FreeSpace(null, np.sqrt(squared_norms), is_zero)
         directions = space.guesses(solution.coef, step)
         total, outwards, inwards = problem.rows.reduce(partial(candidates.tally, directions))
         faults = inwards + total * (outwards == 0)

@@ -145,7 +145,7 @@ def test_huge_designs_are_refused():
                 lm(f"y ~ {term}", ids)
         assert lm("y ~ . - key", ids).rank == 2
     with pytest.raises(GlmpyError, match="more than 10,000 columns"):
-        lm("y ~ factor(id %% 300) * factor(id %% 301)", ids)
+        lm("y ~ factor(id %% 900) * factor(id %% 901)", ids)
 
 
 def test_nan_from_a_function_warns_and_drops_the_row(d):

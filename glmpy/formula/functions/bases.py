@@ -17,6 +17,7 @@ from glmpy.formula import operators
 from glmpy.formula.functions.statistics import extent, sum_and_count
 from glmpy.formula.learning import Context
 from glmpy.formula.values import Matrix, Value, numbers, scalar, size
+from glmpy.limits import check_dense
 
 MAX_DEGREE = 100
 MAX_BASIS = 1_000
@@ -32,6 +33,7 @@ def as_basis(columns: Floats, names: Iterable[str] = ()) -> Value:
 
 
 def _in_chunks(evaluate: Callable[[Floats], ArrayLike], x: Floats, width: int) -> Floats:
+    check_dense(len(x), width)
     basis = np.empty((width, len(x)))
     for start in range(0, len(x), CHUNK_ROWS):
         basis[:, start : start + CHUNK_ROWS] = evaluate(x[start : start + CHUNK_ROWS])

@@ -46,7 +46,10 @@ def plain_factor(x: Value, drop: bool = False) -> Factor:
 
 def present_levels(text: Factor) -> dict[str, Any]:
     """The levels that occur, each with the value that it spells."""
-    return {level: (text.originals or {}).get(level, level) for level in text.present()}
+    present, originals = text.present(), text.originals or {}
+    if present == list(originals):
+        return dict(originals)
+    return {level: originals.get(level, level) for level in present}
 
 
 def with_sorted_levels(text: Factor, found: dict[str, Any]) -> Factor:

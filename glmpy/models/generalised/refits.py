@@ -9,7 +9,7 @@ import numpy as np
 from glmpy.arrays import Floats, Positions
 from glmpy.design.sample import Sample
 from glmpy.design.schema import Layout, Schema
-from glmpy.engine.matrix import Gram
+from glmpy.engine.gram import Gram
 from glmpy.engine.rows import Block
 from glmpy.engine.threads import serial_blas
 from glmpy.engine.triangle import require_finite

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from glmpy.arrays import Positions
 from glmpy.fit.contract import Fit
 from glmpy.fit.records import SummaryParts
 from glmpy.printing.layout import named_vector
@@ -10,6 +11,7 @@ from glmpy.printing.numbers import format_number, format_numbers, signif
 from glmpy.printing.tables import coefficient_table
 
 DIGITS = 4  # R's default for fits and summaries
+MAX_PRINTED = 2000  # coefficients: more would bury the lines below them
 
 
 def rounded(value: float, digits: int, missing: str = "NA") -> str:
@@ -27,12 +29,26 @@ def omitted_lines(fit: Fit) -> list[str]:
     return [f"  ({rows} observation{'s' * (rows > 1)} deleted due to missingness)"] if rows else []
 
 
+def _printed(fit: Fit, items: str) -> tuple[Positions, list[str]]:
+    """The coefficients to print, and what is said of the others."""
+    schema, lines = fit.schema, []
+    shown = np.flatnonzero(schema.is_shown)
+    if len(shown) > MAX_PRINTED:
+        lines.append(f" [ reached 'max' / getOption(\"max.print\") -- omitted {len(shown) - MAX_PRINTED} {items} ]")
+    factors = [schema.variables[label] for (label,) in schema.terms.fixed_effects]
+    if factors:
+        lines.append("Fixed effects: " + ", ".join(f"{own.label} ({len(own.levels)} levels)" for own in factors))
+    return shown[:MAX_PRINTED], lines
+
+
 def estimate_lines(fit: Fit) -> list[str]:
     """The coefficients under their names."""
     if not fit.schema.width:
         return ["No coefficients", ""]
-    cells = format_numbers(fit.estimates.reported.tolist(), DIGITS)
-    return ["Coefficients:", *named_vector(fit.schema.names, cells, 2), ""]
+    printed, last_lines = _printed(fit, "entries")
+    cells = format_numbers(fit.estimates.reported[printed].tolist(), DIGITS)
+    names = [fit.schema.names[j] for j in printed.tolist()]
+    return ["Coefficients:", *(named_vector(names, cells, 2) if names else []), *last_lines, ""]
 
 
 def coefficient_lines(fit: Fit, parts: SummaryParts) -> list[str]:
@@ -42,9 +58,14 @@ def coefficient_lines(fit: Fit, parts: SummaryParts) -> list[str]:
     aliased = fit.estimates.aliased
     values = np.full((len(aliased), parts.tests.shape[1]), np.nan)
     values[~aliased] = parts.tests.to_numpy()
-    table = pd.DataFrame(values, fit.estimates.names, parts.tests.columns)
+    printed, last_lines = _printed(fit, "rows")
+    table = pd.DataFrame(values[printed], fit.estimates.names[printed], parts.tests.columns)
     undefined = f" ({aliased.sum()} not defined because of singularities)" if aliased.any() else ""
-    return ["Coefficients:" + undefined, *coefficient_table(table, parts.digits or DIGITS)]
+    return [
+        "Coefficients:" + undefined,
+        *(coefficient_table(table, parts.digits or DIGITS) if len(table) else []),
+        *last_lines,
+    ]
 
 
 def glm_lines(fit: Fit) -> list[str]:

@@ -10,7 +10,8 @@ import numpy as np
 from glmpy.arrays import Floats
 from glmpy.design.coding import FactorCoding, cell_coding
 from glmpy.design.schema import CodedTerm, Schema
-from glmpy.engine.triangle import qr, require_finite, weighted_triangle
+from glmpy.engine.systems import weighted_triangle
+from glmpy.engine.triangle import qr, require_finite
 from glmpy.errors import GlmpyError, listing
 from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import wald_statistic

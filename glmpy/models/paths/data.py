@@ -27,6 +27,7 @@ from glmpy.formula.scope import Scope
 from glmpy.formula.syntax import parse
 from glmpy.formula.tables import Table, by_label, has_rows, in_order_of, is_dask, is_table
 from glmpy.inference.prediction import OnNewRows
+from glmpy.limits import check_square
 
 MatrixOrFormula: TypeAlias = Annotated[str | ArrayLike | TableLike, unchecked]
 ResponseOrTable: TypeAlias = Annotated[ArrayLike | TableLike, unchecked]
@@ -155,6 +156,7 @@ class SeriesData:
         formula, scope = as_formula(x), Scope(None if y is None else Table.snapshot(y), variables)
         sample = sample_of(arguments.specification(terms_of(formula, scope.table), scope), rule, scope)
         schema = sample.encoding.schema
+        check_square(schema.width, "A path from a formula")
         texts = {"formula": parse(formula).text} | ({} if y is None else {"data": str(name_of(y, variables))})
         design = Design(tuple(schema.names), schema.intercept, sample.encoding.pruned())
         return cls(design, sample, sample.weighted_rows, texts)

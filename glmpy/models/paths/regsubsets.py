@@ -11,14 +11,15 @@ import pandas as pd
 from glmpy.arguments import Count, Variables, Whole, is_number, unchecked
 from glmpy.arrays import Floats, Mask, Positions
 from glmpy.design.row_arguments import Contrasts, NaAction, RowArguments, RowValues
-from glmpy.design.schema import MAX_COLUMNS
 from glmpy.engine.matrix import DesignMatrix, Plain
 from glmpy.engine.rows import Block, LocalRows, Rows
+from glmpy.engine.systems import weighted_triangle
 from glmpy.engine.threads import serial_blas
-from glmpy.engine.triangle import RANK_TOLERANCE, require_finite, triangulate, weighted_triangle
+from glmpy.engine.triangle import RANK_TOLERANCE, require_finite, triangulate
 from glmpy.errors import GlmpyError, describe, listing, suggest
 from glmpy.families.gaussian import gaussian
 from glmpy.fit.call import argument_texts, call_text
+from glmpy.limits import MAX_COLUMNS
 from glmpy.models.generalised.response import FamilyResponse
 from glmpy.models.paths.data import MatrixOrFormula, ResponseOrTable, SeriesData
 from glmpy.models.paths.glmnet import FORMULA_ALIASES

@@ -8,7 +8,8 @@ import numpy as np
 
 from glmpy.arrays import Floats, Positions
 from glmpy.engine.rows import Block, LocalRows, without_design
-from glmpy.engine.triangle import Triangle, qr, require_finite, weighted_triangle
+from glmpy.engine.systems import weighted_triangle
+from glmpy.engine.triangle import Triangle, qr, require_finite
 from glmpy.errors import GlmpyError
 from glmpy.solvers.irls import irls
 from glmpy.solvers.measures import log_likelihood

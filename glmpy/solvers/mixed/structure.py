@@ -17,7 +17,8 @@ from scipy import sparse
 from glmpy.arrays import Floats, Positions
 from glmpy.engine.matrix import Packed, cell_sums
 from glmpy.engine.rows import Block, GroupRows, Rows
-from glmpy.engine.triangle import require_finite, weighted_triangle
+from glmpy.engine.systems import weighted_triangle
+from glmpy.engine.triangle import require_finite
 from glmpy.errors import GlmpyError
 
 MAX_CROSSED = 10_000  # random effects outside the chain, which make one dense system

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from glmpy.arrays import Floats, Mask, Positions
-from glmpy.engine.matrix import Gram
+from glmpy.engine.gram import Gram
 from glmpy.engine.rows import Block, LocalRows, Rows
 from glmpy.errors import GlmpyError
 from glmpy.solvers.newton import Likelihood

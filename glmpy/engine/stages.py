@@ -1,0 +1,215 @@
+"""X'WX of a design with large factors, inverted a few columns at a time (Frisch and Waugh, 1933).
+
+Each row is in one level of a factor, so the factor's own cross-product is diagonal, however many levels it has.
+That stage comes first. Each later one is the small problem of some columns' residuals on all the earlier ones.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from glmpy.arrays import Floats, Mask, Positions
+from glmpy.engine.aliasing import last_entries
+from glmpy.engine.gram import Gram
+from glmpy.engine.inverse import Inverse
+from glmpy.engine.matrix import Packed
+from glmpy.engine.rows import Block, Rows
+from glmpy.engine.triangle import (
+    CHOLESKY_LIMIT,
+    RANK_TOLERANCE,
+    SPARSE_LIMIT,
+    DenseTriangle,
+    Triangle,
+    Weigh,
+    cholesky,
+    qr,
+    root_of_rows,
+    squares_along,
+    triangulate,
+    triangulate_gram,
+    with_kept,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class StagedTriangle(Triangle):
+    """It holds the inverse, and forms the square triangle only if that is asked for."""
+
+    found: Inverse
+    empty: Mask  # columns of the first stage that no row has
+    stages: tuple[tuple[Positions, Triangle], ...]  # the later ones, each with its columns
+
+    @property
+    def inverse(self) -> Inverse:
+        return self.found
+
+    def solve(self, score: Floats) -> Floats:
+        return self.found.times(score)
+
+    @cached_property
+    def R(self) -> Floats:
+        return qr(np.linalg.inv(self.found.root[self.kept]))
+
+    @cached_property
+    def whitener(self) -> Floats:
+        return DenseTriangle(self.kept, self.width, self.condition, None, self.R).whitener
+
+    def free_directions(self) -> tuple[Floats, Mask]:
+        assert self.null is not None
+        return (self.null[:, :-1] if self.empty.any() else self.null), self.empty
+
+
+class _Progress(NamedTuple):
+    """The inverse of the columns so far, with the directions in which they are aliased."""
+
+    inverse: Inverse
+    null: Floats
+    stages: tuple[tuple[Positions, Triangle], ...] = ()
+
+    def plus(self, columns: Positions, residuals: Floats, own: Triangle) -> "_Progress":
+        """With some more columns. X maps ``residuals`` to what is left of them, of which ``own`` is the triangle."""
+        added = np.hstack([self.inverse.added, residuals @ own.whitener]) if self.stages else residuals @ own.whitener
+        null = self.null if own.null is None else np.hstack([self.null, residuals @ own.null])
+        return _Progress(Inverse(added, self.inverse.diagonal), null, (*self.stages, (columns, own)))
+
+
+def _products(weigh: Weigh, directions: Floats, block: Block) -> Floats:
+    X = (block := block.packed()).design
+    return X.transpose_times(X.times(directions.T) * weigh(block)).T
+
+
+def _images(directions: Floats, X: Packed) -> Floats:
+    return X.times(directions.T)
+
+
+class _Stages:
+    """One cross-product, with the rows to go back to where it has too few digits."""
+
+    def __init__(self, rows: Rows, weigh: Weigh, gram: Gram, ridge: Floats | None, rank_from: Triangle | None) -> None:
+        self.rows, self.weigh, self.ridge = rows, weigh, ridge
+        self.diagonal, self.others, self.products = gram.in_parts()
+        self.is_first = np.ones(gram.width, dtype=bool)
+        self.is_first[self.others] = False
+        self.is_dense = ~np.isin(self.others, np.concatenate([columns for columns, _ in gram.codings]))
+        if ridge is not None:
+            self.diagonal = self.diagonal + ridge
+            self.products[self.others, np.arange(len(self.others))] += ridge[self.others]
+        self.earlier = rank_from if isinstance(rank_from, StagedTriangle) else None
+        self.empty = self.is_first & (self.diagonal == 0)
+
+    def start(self) -> _Progress:
+        """The diagonal stage."""
+        is_used = self.is_first & ~self.empty
+        reciprocals = np.divide(1, self.diagonal, out=np.zeros(len(is_used)), where=is_used)
+        return _Progress(Inverse(np.zeros((len(is_used), 0)), reciprocals), np.zeros((len(is_used), 0)))
+
+    def _ranked(self, columns: Positions) -> Triangle | None:
+        """Which of some columns an earlier iteration found aliased. Small weights must not add to those."""
+        if self.earlier is None:
+            return None
+        lost = np.concatenate([own[triangle.aliased] for own, triangle in self.earlier.stages])
+        kept = np.flatnonzero(~np.isin(columns, lost))
+        return DenseTriangle(kept, len(columns), 1.0, None, np.empty(0))
+
+    def _residuals(self, so_far: _Progress, which: Mask) -> tuple[Floats, Floats]:
+        """Directions that X maps to some columns' residuals, and those residuals' cross-product."""
+        columns, products = self.others[which], self.products if which.all() else self.products[:, which]
+        residuals = so_far.inverse.times(products)
+        residuals *= -1
+        residuals[columns, np.arange(len(columns))] = 1
+        return residuals, products.T @ residuals
+
+    def by_products(self, so_far: _Progress, which: Mask, limit: float, may_alias: bool = True) -> _Progress | None:
+        """Add columns from the cross-product alone, unless they are too ill-conditioned for that."""
+        columns, (residuals, left) = self.others[which], self._residuals(so_far, which)
+        norms, ranked = np.sqrt(self.diagonal[columns]), self._ranked(columns)
+        own = cholesky(left, ranked, norms)
+        if own is not None and own.condition <= limit:
+            return so_far.plus(columns, residuals, own)
+        if ranked is not None or not may_alias:
+            return None
+        own = triangulate_gram(left, norms)
+        if own.null is None or own.condition > limit:
+            return None
+        is_aliased = squares_along(self.rows, self.weigh, residuals @ own.null, self.ridge)[0] <= RANK_TOLERANCE**2
+        return so_far.plus(columns, residuals, own) if is_aliased else None
+
+    def by_rows(self, so_far: _Progress, which: Mask) -> _Progress | None:
+        """Add columns from the QR of their residuals, which are refined once."""
+        columns, residuals = self.others[which], self._residuals(so_far, which)[0]
+        left_over = self.rows.reduce(partial(_products, self.weigh, residuals))
+        residuals -= so_far.inverse.times(left_over + (0 if self.ridge is None else self.ridge[:, None] * residuals))
+        root = root_of_rows(self.rows, self.weigh, partial(_images, residuals), len(columns))
+        if self.ridge is not None:
+            root = qr(np.vstack([root, np.sqrt(self.ridge)[:, None] * residuals]))
+        if not np.isfinite(root).all():
+            return None
+        norms, ranked = np.sqrt(self.diagonal[columns]), self._ranked(columns)
+        own = triangulate(root, norms=norms) if ranked is None else with_kept(root, ranked, norms)
+        return None if own is None else so_far.plus(columns, residuals, own)
+
+    def all_columns(self) -> _Progress | None:
+        """At once if they are well-conditioned; or else the other factors, and then the dense columns by rows."""
+        start, every = self.start(), np.ones(len(self.others), dtype=bool)
+        if not len(self.others):
+            return start._replace(stages=((self.others, triangulate(np.zeros((0, 0)))),))
+        found = self.by_products(start, every, CHOLESKY_LIMIT, may_alias=False)
+        if found is not None:
+            return found
+        with_factors = start if self.is_dense.all() else self.by_products(start, ~self.is_dense, SPARSE_LIMIT)
+        if with_factors is None:
+            return self.by_rows(start, every)
+        if not self.is_dense.any():
+            return with_factors
+        return self.by_products(with_factors, self.is_dense, CHOLESKY_LIMIT) or self.by_rows(
+            with_factors, self.is_dense
+        )
+
+    def aliasing(self, null: Floats) -> tuple[Positions, Floats | None]:
+        """The columns that R keeps, and directions of aliasing on the scale of a typical row."""
+        is_kept, directions, norms = ~self.empty, [], np.sqrt(self.diagonal)
+        if null.shape[1]:
+            aliased, null = last_entries(null, norms)
+            is_kept[aliased] = False
+            total_weight = squares_along(self.rows, self.weigh, null)[1]
+            directions.append(null / np.where(norms > 0, norms, 1)[aliased] * np.sqrt(total_weight or 1))
+        if self.empty.any():  # no row has two of them, so one irregular direction shows every row that has any
+            directions.append((self.empty * (2 + np.cos(np.arange(len(norms)))))[:, None])
+        return np.flatnonzero(is_kept), np.hstack(directions) if directions else None
+
+
+def _without(inverse: Inverse, aliased: Positions, null: Floats) -> Inverse:
+    """The inverse once each ``aliased`` coefficient has been moved to zero, along its own column of ``null``."""
+    assert inverse.diagonal is not None
+    diagonal = inverse.diagonal.copy()
+    in_first = aliased[diagonal[aliased] > 0]
+    moved = np.zeros((len(diagonal), len(in_first)))
+    moved[in_first, np.arange(len(in_first))] = np.sqrt(diagonal[in_first])
+    diagonal[in_first] = 0
+    added = np.hstack([inverse.added, moved])
+    added -= null @ added[aliased]
+    added[aliased] = 0
+    return Inverse(added, diagonal)
+
+
+def staged_triangle(
+    rows: Rows, weigh: Weigh, gram: Gram, ridge: Floats | None, rank_from: Triangle | None
+) -> StagedTriangle | None:
+    """As `decompose`. The aliased columns are R's, those that the ones to their left give, whatever their stages."""
+    stages = _Stages(rows, weigh, gram, ridge, rank_from)
+    found = stages.all_columns() if np.isfinite(stages.products).all() and np.isfinite(stages.diagonal).all() else None
+    if found is None:
+        return None
+    condition = max(own.condition for _, own in found.stages)
+    if stages.earlier is None:
+        kept, null = stages.aliasing(found.null)
+        triangle = StagedTriangle(kept, gram.width, condition, null, found.inverse, stages.empty, found.stages)
+    else:
+        triangle = replace(stages.earlier, condition=condition, found=found.inverse, stages=found.stages)
+    aliased = np.flatnonzero(triangle.aliased & ~triangle.empty)
+    if not len(aliased):
+        return triangle
+    directions = triangle.free_directions()[0]
+    return replace(triangle, found=_without(found.inverse, aliased, directions / directions[aliased].diagonal()))

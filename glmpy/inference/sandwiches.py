@@ -1,0 +1,39 @@
+"""bread meat bread, from sparse scores, and with no square matrix for a factor that is too large for one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from glmpy.arrays import Floats
+from glmpy.engine.matrix import PIECE_VALUES
+from glmpy.fit.estimates import Estimates
+
+
+class Meat(NamedTuple):
+    """Cross-products of the scores U. The bread is ``D + T T'``, for a diagonal D that may be absent."""
+
+    whitened: Floats  # (UT)'(UT), which keeps the digits that U'U would lose
+    mixed: Floats | None  # (UD)'(UT)
+    own: Any  # (UD)'(UD), which is sparse
+
+    @classmethod
+    def of(cls, estimates: Estimates, scores: sparse.csr_array) -> "Meat":
+        """From a row for each cluster, and a column for each parameter."""
+        T, diagonal = estimates.inverse.added, estimates.inverse.diagonal
+        scaled = None if diagonal is None or not estimates.is_all_covaried else scores @ sparse.diags_array(diagonal)
+        whitened, mixed = np.zeros((T.shape[1],) * 2), None if scaled is None else np.zeros(T.shape)
+        step = max(PIECE_VALUES // max(T.shape[1], 1), 1)
+        for start in range(0, scores.shape[0], step):
+            images = scores[start : start + step] @ T
+            whitened += images.T @ images
+            if scaled is not None:
+                mixed += scaled[start : start + step].T @ images
+        return cls(whitened, mixed, None if scaled is None else scaled.T @ scaled)
+
+    def sandwich(self, estimates: Estimates) -> Floats:
+        """The covariance of `Estimates.covaried`."""
+        T = estimates.inverse.added[estimates.covaried]
+        half = T @ self.whitened / 2 if self.mixed is None else T @ self.whitened / 2 + self.mixed
+        half = half @ T.T
+        return half + half.T if self.own is None else half + half.T + self.own.toarray()
