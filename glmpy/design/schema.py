@@ -23,7 +23,7 @@ MAX_PAIRS = 10**8  # of any column with one outside the largest factor, where th
 MAX_CODING = 10**7  # entries in the contrasts of one term
 MAX_CELLS = 1_000_000  # in the grid of an interaction of factors
 MAX_PRODUCTS = 10**9  # values that must be computed and stored, beyond the data's own columns
-SPARSE_WIDTH, SPARSE_VALUES = 12, 200_000  # from these sizes on, a term stays as codes in the arithmetic
+SPARSE_WIDTH, SPARSE_VALUES = 8, 200_000  # from these sizes on, a term stays as codes in the arithmetic
 
 
 class CodedTerm(NamedTuple):

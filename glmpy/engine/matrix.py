@@ -210,8 +210,12 @@ class Packed(DesignMatrix):
         weighted = self.values * weights
         tables = [np.dot(weighted, self.values.T)]
         has_intercept = bool(self.coded) and len(weighted) and (self.values[0] == 1).all()
+        by_row = np.ascontiguousarray(weighted.T) if len(self.coded) > 1 else None  # a copy that pays from two on
         for part, sums in zip(self.coded, self._cell_sums):
-            against_dense = np.array([sums @ column for column in weighted]).reshape(-1, sums.shape[0])
+            if by_row is None:
+                against_dense = np.array([sums @ column for column in weighted]).reshape(-1, sums.shape[0])
+            else:
+                against_dense = (sums @ by_row).T
             is_known = has_intercept and part.scale is None  # the cells' weights are the intercept's row
             tables += [against_dense, against_dense[0] if is_known else sums @ part.scaled(weights)]
         for first, second in combinations(self.coded, 2):

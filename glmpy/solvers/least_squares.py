@@ -18,6 +18,7 @@ SMALL_DESIGN = 50_000  # values, for which the last digits cost too little to fo
 SMALL_CHOLESKY_LIMIT = 30  # on the condition number, which leaves 13 digits in a small design's covariance
 SMALL_EXACT_FROM = 300  # the condition number from which a small design is refined in double-double
 LARGE_EXACT_FROM = 1e9  # the same for a large one, where that costs more than R's whole fit
+ONE_PASS = 1e6  # the most by which a large fit may magnify rounding and go unrefined, which leaves ten digits
 MOST_REFINEMENTS = 6
 EXACT_TEMPORARIES = 64  # arrays as large as the design that double-double arithmetic goes through
 
@@ -98,7 +99,11 @@ def least_squares(problem: Problem) -> Solution:
     is_exact = triangle.condition > (SMALL_EXACT_FROM if is_small else LARGE_EXACT_FROM)
     if origin.gram is not None and origin.gram.codings:
         is_exact = False  # it would have to expand the factors, and the digits are those of R's QR without it
-    for _ in range(MOST_REFINEMENTS):
+    refinement = _Refinement(origin.point.coef, coef, total_squares, float(coef @ origin.score))
+    needs_no_more = not is_small and triangle.condition**2 * total_squares < ONE_PASS * (
+        total_squares - refinement.gain
+    )
+    for _ in range(0 if needs_no_more else MOST_REFINEMENTS):
         refinement = _refine(problem, triangle, coef, is_exact)
         coef = refinement.coef
         if is_small and not is_exact and refinement.deviance < NEARLY_PERFECT * total_squares:
