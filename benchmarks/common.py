@@ -64,9 +64,10 @@ out <- lapply(job$work, function(code) tryCatch({
   times <- once()
   if (times < 2) times <- NULL  # a warm-up, which a long run does not need
   while (length(times) < 3 || sum(times) < 0.6) times <- c(times, once())
-  list(median(times), if (is.numeric(result)) I(head(unname(c(result)), job$most)))
+  if (is.data.frame(result)) result <- unlist(Filter(is.numeric, result), use.names = FALSE)
+  list(median(times), if (is.numeric(result)) I(head(as.numeric(result)[!is.na(result)], job$most)))
 }, error = function(e) NULL))
-jsonlite::write_json(out, "out.json", auto_unbox = TRUE, digits = NA, null = "null", na = "null")
+jsonlite::write_json(out, "out.json", auto_unbox = TRUE, digits = NA, null = "null")
 """
 
 

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import polars
-from common import duration, in_r, median_time, simulate
+from common import MOST_COMPARED, duration, in_r, median_time, simulate
 from tabulate import tabulate
 
 import glmpy
@@ -25,8 +26,8 @@ MODEL = "x0 + x1 + x2 + x3 + x4 + f0"
 
 def fit_pair(left, right=MODEL, family=None):
     if family is None:
-        return f"lm('{left} ~ {right}', d).se", f"coef(summary(lm({left} ~ {right}, d)))"
-    r = f"coef(summary(glm({left} ~ {right}, {family}, d)))"
+        return f"lm('{left} ~ {right}', d).se", f"coef(summary(lm({left} ~ {right}, d)))[, 2]"
+    r = f"coef(summary(glm({left} ~ {right}, {family}, d)))[, 2]"
     return f"glm('{left} ~ {right}', d, {family.replace('e.', 'e_')}).se", r
 
 
@@ -36,9 +37,9 @@ def both(python, r=None):
 
 VERBS = {
     "lm": fit_pair("g"),
-    "lm, weights": ("lm('g ~ x0 + f0', d, weights='w').se", "coef(summary(lm(g ~ x0 + f0, d, weights = w)))"),
+    "lm, weights": ("lm('g ~ x0 + f0', d, weights='w').se", "coef(summary(lm(g ~ x0 + f0, d, weights = w)))[, 2]"),
     "lm, missing values": fit_pair("g", MODEL + " + gap"),
-    "lm, text column": ("lm('g ~ x0 + text', t).se", "coef(summary(lm(g ~ x0 + text, t)))"),
+    "lm, text column": ("lm('g ~ x0 + text', t).se", "coef(summary(lm(g ~ x0 + text, t)))[, 2]"),
     "lm, polars": (f"lm('g ~ {MODEL}', p).se", fit_pair("g")[1]),
     "lm, splines": fit_pair("g", "bs(x0, df = 6) + ns(x1, 4)"),
     "lm, poly and cut": fit_pair("g", "poly(x0, 4) + cut(x1, 5) + log(w)"),
@@ -52,8 +53,11 @@ VERBS = {
     "quasipoisson": fit_pair("n", family="quasipoisson"),
     "Gamma": fit_pair("w", family="Gamma"),
     "inverse Gaussian, log link": fit_pair("w", family="inverse.gaussian('log')"),
-    "glm_nb": (f"glm_nb('n ~ {MODEL}', d).se", f"glm.nb(n ~ {MODEL}, d)"),
-    "Firth": (f"glm('y ~ {MODEL}', d, 'binomial', method='firth').se", f"logistf::logistf(y ~ {MODEL}, d, pl = FALSE)"),
+    "glm_nb": (f"glm_nb('n ~ {MODEL}', d).se", f"sqrt(diag(vcov(glm.nb(n ~ {MODEL}, d))))"),
+    "Firth": (
+        f"glm('y ~ {MODEL}', d, 'binomial', method='firth').coef",
+        f"coef(logistf::logistf(y ~ {MODEL}, d, pl = FALSE))",
+    ),
     "print(summary(lm))": (f"str(summary(lm('g ~ {MODEL}', d)))", f"capture.output(summary(lm(g ~ {MODEL}, d)))"),
     "print(summary(glm))": ("str(summary(fit))", "capture.output(summary(fit))"),
     "predict, one row": both("predict(fit, one, type='response')"),
@@ -65,29 +69,47 @@ VERBS = {
     "anova(lm)": both("anova(lin)"),
     "drop1(lm)": both("drop1(lin)"),
     "add1": ("add1(fit, '~ . + w + f1')", "add1(fit, ~ . + w + f1)"),
-    "update": ("update(fit, '~ . - x1')", "update(fit, ~ . - x1)"),
+    "update": ("update(fit, '~ . - x1').coef", "coef(update(fit, ~ . - x1))"),
     "Anova": ("Anova(fit)", "car::Anova(fit)"),
     "vif": ("vif(fit)", "car::vif(fit)"),
     "vcovCL": ("vcovCL(fit, '~ f1')", "vcovCL(fit, cluster = d$f1)"),
-    "tidy and glance": ("tidy(fit), glance(fit)", "broom::tidy(fit); broom::glance(fit)"),
-    "augment": ("augment(fit)", "broom::augment(fit)"),
+    "tidy and glance": ("[glance(fit), tidy(fit)][1]", "broom::glance(fit); broom::tidy(fit)"),
+    "augment": ("augment(fit)['_cooksd']", "broom::augment(fit)$.cooksd"),
     "roc": ("roc(fit).auc", "pROC::auc(d$y, fitted(fit), quiet = TRUE)"),
-    "cv_glm, 10 folds": both("cv_glm(d, fit, K=10)", "cv.glm(d, fit, K = 10)"),
-    "sample": both("sample(len(d))", "sample(nrow(d))"),
-    "rnorm": both("rnorm(len(d))", "rnorm(nrow(d))"),
+    "cv_glm, 10 folds": ("set_seed(1) or cv_glm(d, fit, K=10).delta", "set.seed(1); cv.glm(d, fit, K = 10)$delta"),
+    "sample": ("set_seed(1) or sample(len(d)) + 1", "set.seed(1); sample(nrow(d))"),
+    "rnorm": ("set_seed(1) or rnorm(len(d))", "set.seed(1); rnorm(nrow(d))"),
     "plot, saved as PNG": ("save(plot(lin))", "png(tempfile(), 920, 760); par(mfrow = c(2, 2)); plot(lin); dev.off()"),
     "read_data": ("read_data(csv)", "read.csv(csv)"),
 }
 SELECTION = {
-    "step, logistic, 10,000 x 15": ("step(fit, trace=0)", "step(fit, trace = 0)"),
-    "step, linear, 10,000 x 15": ("step(lin, trace=0)", "step(lin, trace = 0)"),
+    "step, logistic, 10,000 x 15": ("step(fit, trace=0).coef", "coef(step(fit, trace = 0))"),
+    "step, linear, 10,000 x 15": ("step(lin, trace=0).coef", "coef(step(lin, trace = 0))"),
     "confint, 10,000 x 15": ("confint(fit)", "suppressMessages(confint(fit))"),
     "boot(fit, R=200), 10,000 x 15": (
-        "boot(fit, R=200)",
-        "boot(d, function(d, i) coef(glm(y ~ ., binomial, d[i, ])), 200)",
+        "set_seed(1) or boot(fit, R=200).t",
+        "set.seed(1); boot(d, function(d, i) coef(glm(y ~ ., binomial, d[i, ])), 200)$t",
     ),
-    "leave-one-out, logistic, 1,000 x 15": ("cv_glm(few, small)", "cv.glm(few, small)"),
+    "leave-one-out, logistic, 1,000 x 15": ("cv_glm(few, small).delta", "cv.glm(few, small)$delta"),
 }
+
+
+NOT_COMPARED = {
+    "print(summary(lm))": "text, which the tests compare",
+    "print(summary(glm))": "text, which the tests compare",
+    "plot, saved as PNG": "a picture",
+    "logistic, separated": "R prints errors for estimates that have none",
+    "lm, ill-conditioned": "R drops the cubic term, which is not aliased",
+}
+AGREEMENT = 1e-3  # R's profile intervals are interpolated, and have about four digits
+
+
+def agrees(result, in_r):
+    """Whether a result's numbers, column by column and without the missing ones, start as R's do."""
+    table = pd.DataFrame(np.atleast_1d(result) if np.isscalar(result) else result).select_dtypes("number")
+    numbers = table.to_numpy(dtype=float).ravel("F")
+    numbers = numbers[~np.isnan(numbers)][:MOST_COMPARED]
+    return bool(in_r) and len(numbers) == len(in_r) and np.allclose(numbers, in_r, rtol=AGREEMENT, atol=1e-5)
 
 
 def save(figure):
@@ -100,14 +122,17 @@ def compare(cases, table, scope, setup):
     scope = {**{name: getattr(glmpy, name) for name in glmpy.__all__}, "d": table, "save": save, **scope}
     with warnings.catch_warnings(action="ignore"):
         own = {
-            name: median_time(partial(eval, compile(code, name, "eval"), scope), 0.5)[0]
+            name: median_time(partial(eval, compile(code, name, "eval"), scope), 0.5)
             for name, (code, _) in cases.items()
         }
-    other = in_r(table, {name: f"{code}; NULL" for name, (_, code) in cases.items()}, setup)
+    other = in_r(table, {name: code for name, (_, code) in cases.items()}, setup)
+    wrong = [name for name in other if name not in NOT_COMPARED and not agrees(own[name][1], other[name][1])]
+    if wrong:
+        raise SystemExit(f"glmpy and R disagree on: {'; '.join(wrong)}")
     return {
         name: [
-            duration(own[name]),
-            *([duration(other[name][0]), f"{other[name][0] / own[name]:.1f}x"] if name in other else ["", ""]),
+            duration(own[name][0]),
+            *([duration(other[name][0]), f"{other[name][0] / own[name][0]:.1f}x"] if name in other else ["", ""]),
         ]
         for name in cases
     }

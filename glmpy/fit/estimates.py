@@ -41,7 +41,7 @@ class Estimates:
     dispersion: float
     df: float  # of the tests; infinite for z tests
     aliased: Mask
-    null: Floats | None  # for each aliased parameter, a direction that changes no fitted row
+    null: Floats | None  # directions that change no fitted row: one for each aliased parameter, or for all empty cells
     runs_off: Positions  # +1 or -1 for a parameter with no finite estimate, else 0
     is_finished: bool  # false if the solver stopped short
     condition: float  # of the design, which says how many digits to trust

@@ -86,10 +86,10 @@ def _undetermined(whole: Estimates, resampled: Estimates) -> Mask:
     """The parameters that a resample cannot estimate, as when a level or its reference level was not drawn."""
     if resampled.null is None or resampled.aliased.sum() == whole.aliased.sum():
         return whole.aliased
-    new_directions = resampled.null[:, ~whole.aliased[resampled.aliased]]
+    new_directions = resampled.null[:, ~resampled.null[whole.aliased].any(axis=0)]
     errors = np.sqrt(whole.inverse.variances)
     parts = np.abs(new_directions) / np.where(whole.aliased, np.inf, errors)[:, None]
-    return whole.aliased | (parts > LEAST_PART * parts.max(axis=0)).any(axis=1)
+    return whole.aliased | resampled.aliased | (parts > LEAST_PART * parts.max(axis=0)).any(axis=1)
 
 
 def _coefficients(fit: Fit, total: int, rows_of: RowsOf) -> Floats:

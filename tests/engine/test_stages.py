@@ -88,6 +88,13 @@ def test_the_verbs_agree_with_the_dense_fit():
     assert fit.drop1()["Df"][1:].tolist() == [1, 0, 208, 4]
 
 
+def test_a_resample_leaves_out_the_levels_that_it_did_not_draw():
+    d = panel(people=400, each=3)
+    glmpy.set_seed(1)
+    found = glmpy.boot(lm("y ~ x + factor(g)", d), R=2).t
+    assert np.isfinite(np.asarray(found)[:, 1]).all() and np.isnan(np.asarray(found)).any()
+
+
 def test_a_ridge_is_that_of_the_dense_fit():
     d = panel()
     fit = glm("n ~ x + level + factor(g)", d, "poisson", penalty=glmpy.ridge(2))
