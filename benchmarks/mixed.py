@@ -74,7 +74,8 @@ def beside_peers(title, random, options):
     own, answer = median_time(partial(in_glmpy, formula, d, is_binary))
     call = f"glmer({formula}, d, binomial)" if is_binary else f"lmer({formula}, d)"
     peers = in_r(d, {"lme4": f"fit <- {call}; c(fixef(fit), sqrt(diag(vcov(fit))))"}, "suppressMessages(library(lme4))")
-    if len(d) > 1000 and importlib.util.find_spec("lme_python"):
+    is_crossed = "h" in random  # which takes lme-python minutes
+    if len(d) > 1000 and not is_crossed and importlib.util.find_spec("lme_python"):
         peers["lme-python"] = median_time(in_lme_python(formula, d, is_binary))
     if len(d) > 1000 and random == "(x | g)" and importlib.util.find_spec("mixedlm_rs"):
         peers["mixedlm-rs"] = median_time(partial(in_mixedlm, formula, d))

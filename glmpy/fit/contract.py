@@ -26,6 +26,7 @@ from glmpy.errors import ConvergenceWarning, GlmpyError, SeparationWarning, list
 from glmpy.families.laws import ResponseLaw
 from glmpy.fit.call import Call, Settings
 from glmpy.fit.estimates import Estimates, wald_statistic
+from glmpy.fit.messages import separation_message, stopping_message
 from glmpy.fit.needs import OFFERED, Need
 from glmpy.fit.records import (
     Columns,
@@ -45,8 +46,6 @@ from glmpy.limits import MAX_COLUMNS
 from glmpy.printing.frames import NamedVector
 from glmpy.printing.tables import AnovaTable
 from glmpy.progress import progress
-
-MOST_NAMED = 10  # coefficients that a message about separation lists
 
 
 class Analysis(Protocol):
@@ -457,21 +456,9 @@ class Fit(ABC):
         """Why the fit is not at a finite optimum, and the way out."""
         if self.converged:
             return None
-        names, signs = self.estimates.names, self.estimates.runs_off
-        ends = [f"{name} to {'+' if sign > 0 else '-'}Inf" for name, sign in zip(names, signs) if sign]
-        if not ends:
-            return (
-                f"The fit did not converge: it stopped short of the optimum after {self.iterations} iteration(s), "
-                f"so it has no valid standard errors. {self.convergence_advice()}"
-            )
-        listed = ", ".join(ends[:MOST_NAMED])
-        if len(ends) > MOST_NAMED:
-            listed += f" and {len(ends) - MOST_NAMED} more"
-        cause, ways_out = self.separation_advice()
-        return (
-            f"{cause}: the likelihood keeps rising as these coefficients run off: {listed}. "
-            f"They have no finite estimate, standard error or p-value, but predictions still work. {ways_out}"
-        )
+        if self.estimates.runs_off.any():
+            return separation_message(self.estimates, *self.separation_advice())
+        return stopping_message(self.iterations, self.convergence_advice())
 
     def convergence_advice(self) -> str:
         """What to do about a fit that stopped short."""
