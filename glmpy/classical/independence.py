@@ -1,6 +1,5 @@
 """Tests on tables of counts."""
 
-import math
 from collections import defaultdict
 from typing import Any
 
@@ -11,6 +10,7 @@ from scipy import special
 from glmpy.arguments import ColumnLike, Level, Numbers, Positive
 from glmpy.arrays import Floats, Positions
 from glmpy.classical.counts import Counts
+from glmpy.classical.odds_ratio import SAME_CHANCE, FirstCell
 from glmpy.classical.result import Alternative, TestResult, hypothesis, name_of_argument, side_of
 from glmpy.classical.tables import cross_tabulate
 from glmpy.errors import GlmpyError, warn
@@ -22,7 +22,6 @@ from glmpy.public import public
 
 LEAST_EXPECTED = 5  # Cochran's rule for the chi-squared approximation
 SUM_TO_ONE = 1.5e-8
-SAME_CHANCE = 1e-7  # as a share: tables whose chances agree so far are equally extreme
 MOST_PARTIAL_TABLES = 2 * 10**7  # that Fisher's test goes through, which takes some seconds
 
 
@@ -180,15 +179,10 @@ def _weights(cells: Positions) -> Any:
     return -special.gammaln(cells + 1).sum(axis=-1)
 
 
-def _two_by_two(table: Positions, null: float, side: str) -> float:
-    """The p-value, from the noncentral hypergeometric distribution of the first cell."""
-    (first_row, second_row), first_column = table.sum(axis=1), table[:, 0].sum()
-    firsts = _Enumeration().columns(np.array([first_row, second_row]), first_column)
-    logs = _weights(firsts) + _weights([first_row, second_row] - firsts) + firsts[:, 0] * math.log(null)
-    chances, place = special.softmax(logs), table[0, 0] - firsts[0, 0]
-    if side == "two.sided":
-        return min(float(chances[logs <= logs[place] + SAME_CHANCE].sum()), 1.0)
-    return min(float(chances[: place + 1].sum() if side == "less" else chances[place:].sum()), 1.0)
+def _first_cell(table: Positions) -> FirstCell:
+    rows, first_column = table.sum(axis=1), table[:, 0].sum()
+    firsts = _Enumeration().columns(rows, first_column)
+    return FirstCell(_weights(firsts) + _weights(rows - firsts), int(table[0, 0] - firsts[0, 0]))
 
 
 @public()
@@ -220,8 +214,6 @@ def fisher_test(
     >>> round(fisher_test([[3, 1], [1, 3]], alternative="greater").p_value, 4)
     0.2429
     """
-    from scipy.stats.contingency import odds_ratio  # here, since it is slow to import
-
     counts, data_name = _counts(x, y)
     if (
         counts.values.ndim != 2
@@ -236,15 +228,14 @@ def fisher_test(
             raise GlmpyError("alternative and or_ are for a 2 x 2 table.")
         p = _Enumeration().p_value(table if table.shape[0] <= table.shape[1] else table.T)
         return TestResult(method, data_name, p, alternative=side)
-    p, ratio = _two_by_two(table, or_, side), odds_ratio(table)
-    limits = ratio.confidence_interval(conf_level, side.replace(".", "-")) if conf_int else None
+    cell = _first_cell(table)
     return TestResult(
         method,
         data_name,
-        p,
-        estimates={"odds ratio": ratio.statistic},
+        cell.p_value(or_, side),
+        estimates={"odds ratio": cell.estimate()},
         alternative=side,
         hypothesis=hypothesis("odds ratio", side, or_),
-        conf_int=limits and (float(limits.low), float(limits.high)),
+        conf_int=cell.limits(conf_level, side) if conf_int else None,
         conf_level=conf_level,
     )
