@@ -97,6 +97,8 @@ def confint(
         return fit.confint(level)
     names = unwrap(fit).estimates.names
     chosen = unwrap(fit).coefficients if parm is None else choose_coefficients(names, parm)
+    if parm is None and unwrap(fit).schema.terms.fixed_effects:
+        chosen = chosen[unwrap(fit).schema.is_shown]
     return limits_table(limits_of(fit, chosen, level, vcov), names[chosen], level)
 
 

@@ -66,7 +66,9 @@ class Profiles:
     prepare: Callable[[Positions, Floats], tuple[Floats, Refit]]
 
     def _rise(self, held: Positions, sides: Positions) -> Rise:
-        trend, refit = self.prepare(held, np.eye(len(self.coef))[held] * sides[:, None])
+        moves = np.zeros((len(held), len(self.coef)))
+        moves[np.arange(len(held)), held] = sides
+        trend, refit = self.prepare(held, moves)
 
         def rise(distance: Floats, which: Positions) -> Floats:
             coefs, deviances = refit(self.coef + trend[which] * distance[:, None], which)

@@ -13,6 +13,7 @@ from glmpy.engine.stages import StagedTriangle
 from glmpy.engine.threads import map_on_threads, serial_blas
 from glmpy.engine.triangle import RANK_TOLERANCE, Triangle, qr, triangulate
 from glmpy.errors import GlmpyError
+from glmpy.limits import MAX_COLUMNS
 from glmpy.progress import progress
 from glmpy.solvers.bfgs import deviances_and_scores, minimise_together, times_each
 from glmpy.solvers.irls import irls
@@ -36,6 +37,26 @@ def suits_batches(problem: Problem, triangle: Triangle) -> bool:
     family = problem.family
     is_plain = family.is_convex and not family.has_boundary and problem.ridge is None
     return is_plain and triangle.condition < BATCH_CONDITION
+
+
+def suits_direct_fits(problem: Problem, triangle: Triangle) -> bool:
+    """Whether a fit of its own is quicker than anything that takes a square matrix."""
+    is_large = problem.width > MAX_COLUMNS or problem.width**3 > PASS_COST * problem.size
+    return isinstance(triangle, StagedTriangle) and is_large
+
+
+def refit_columns(
+    problem: Problem, columns: Positions, start: Floats, *, holds_others: bool
+) -> tuple[Floats, float, int | None]:
+    """The coefficients, deviance and rank with only some columns free. With no valid mean, there is no rank."""
+    smaller = replace(problem, maxit=None).restricted(columns, start if holds_others else None)
+    try:
+        solution = irls(smaller, start[columns] if holds_others else None)
+    except GlmpyError:
+        return start, np.inf, None
+    coef = start.copy()
+    coef[columns] = solution.coef
+    return coef, solution.deviance, solution.triangle.rank
 
 
 class ColumnSubsets:
@@ -64,16 +85,10 @@ class ColumnSubsets:
         return self.problem.rows.reduce(partial(deviances_and_scores, self.problem.family, coefs))
 
     def _by_irls(self, i: int, start: Floats, holds_others: bool) -> tuple[Floats, float]:
-        columns = self.subsets[i]
-        smaller = replace(self.problem, maxit=None).restricted(columns, start if holds_others else None)
-        try:
-            solution = irls(smaller, start[columns] if holds_others else None)
-        except GlmpyError:
-            return start, np.inf
-        coef = start.copy()
-        coef[columns] = solution.coef
-        self.ranks[i] = solution.triangle.rank
-        return coef, solution.deviance
+        coef, deviance, rank = refit_columns(self.problem, self.subsets[i], start, holds_others=holds_others)
+        if rank is not None:
+            self.ranks[i] = rank
+        return coef, deviance
 
     def solve(self, starts: Floats, which: Positions, *, holds_others: bool) -> tuple[Floats, Floats]:
         """The coefficients and deviances of some of the problems. The deviance is infinite where no mean is valid."""
@@ -111,14 +126,14 @@ class _LeastSquaresSubsets:
 
 
 def _fit_directly(problem: Problem, columns: Positions) -> tuple[float, int]:
-    solution = irls(replace(problem, maxit=None).restricted(columns))
-    return solution.deviance, solution.triangle.rank
+    _, deviance, rank = refit_columns(problem, columns, np.zeros(problem.width), holds_others=False)
+    return deviance, len(columns) if rank is None else rank
 
 
 def fit_subsets(problem: Problem, parent: Solution, subsets: Sequence[Positions]) -> tuple[Floats, Positions]:
     """The deviance and the rank of the fit to each subset of the parent's columns."""
     fit_one: Callable[[Positions], tuple[float, int]] | None = None
-    if isinstance(parent.triangle, StagedTriangle) and problem.width**3 > PASS_COST * problem.size:
+    if suits_direct_fits(problem, parent.triangle):
         fit_one = partial(_fit_directly, problem)
     elif problem.family.is_least_squares and suits_batches(problem, parent.triangle):
         fit_one = _LeastSquaresSubsets(parent)

@@ -95,6 +95,14 @@ def test_a_resample_leaves_out_the_levels_that_it_did_not_draw():
     assert np.isfinite(np.asarray(found)[:, 1]).all() and np.isnan(np.asarray(found)).any()
 
 
+def test_profile_intervals_are_those_of_the_dense_fit():
+    d = panel()
+    fit = glm("n ~ x + year | g", d, "poisson")
+    twin = dense_twin(fit, d, "n", "poisson")
+    assert list(fit.confint().index) == ["(Intercept)", "x", "year"]
+    assert_allclose(fit.confint(), twin.confint([0, 210, 211]), atol=1e-6)
+
+
 def test_a_ridge_is_that_of_the_dense_fit():
     d = panel()
     fit = glm("n ~ x + level + factor(g)", d, "poisson", penalty=glmpy.ridge(2))

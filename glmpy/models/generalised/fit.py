@@ -23,6 +23,7 @@ from glmpy.fit.records import Refit, Submodels, SummaryParts
 from glmpy.fit.scales import LogScale, Scale
 from glmpy.inference.analysis import AnalysisOfDeviance
 from glmpy.inference.influence import on_blocks
+from glmpy.limits import MAX_COLUMNS
 from glmpy.models.generalised import text
 from glmpy.models.generalised.means import FamilyMeans
 from glmpy.models.generalised.methods import IRLS, Method, is_logistic
@@ -30,7 +31,7 @@ from glmpy.models.generalised.refits import WideDesign, batch_of_refits, leave_o
 from glmpy.solvers import measures
 from glmpy.solvers.problem import Point, Problem, Solution, means_at
 from glmpy.solvers.profile import Profiles
-from glmpy.solvers.refits import suits_batches
+from glmpy.solvers.refits import suits_batches, suits_direct_fits
 from glmpy.solvers.score import score_statistic, score_statistic_between
 from glmpy.tails import critical_value
 
@@ -220,6 +221,10 @@ class FamilyFit(FamilyMeans):
         limits = estimates.wald_limits(estimates.errors(), level, math.inf)[chosen]
         is_quadratic = self.family.is_least_squares or not estimates.dispersion > 0
         if not is_quadratic:
+            if len(chosen) > MAX_COLUMNS:
+                raise GlmpyError(
+                    f"{len(chosen):,} profiles would take hours. Name some with parm=, or use confint_default."
+                )
             is_estimated = ~estimates.aliased[chosen]
             limits[is_estimated] = self.profiles().limits(chosen[is_estimated], critical_value(level))
         return limits
@@ -227,7 +232,9 @@ class FamilyFit(FamilyMeans):
     @property
     def refits_in_batches(self) -> bool:
         """Whether a resample's fit is the one optimum of the same smooth deviance, near this one."""
-        return self.converged and self.method is IRLS and suits_batches(self.problem, self.solution.triangle)
+        triangle = self.solution.triangle
+        is_safe = self.converged and self.method is IRLS and suits_batches(self.problem, triangle)
+        return is_safe and not suits_direct_fits(self.problem, triangle)
 
     @cached_property
     def _leverage(self) -> Floats:

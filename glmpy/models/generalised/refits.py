@@ -20,7 +20,14 @@ from glmpy.solvers.irls import irls
 from glmpy.solvers.passes import evaluate_at, factorise
 from glmpy.solvers.problem import Point, Problem, Solution
 from glmpy.solvers.profile import Refit
-from glmpy.solvers.refits import ColumnSubsets, fit_reweighted, fit_subsets, group_size
+from glmpy.solvers.refits import (
+    ColumnSubsets,
+    fit_reweighted,
+    fit_subsets,
+    group_size,
+    refit_columns,
+    suits_direct_fits,
+)
 
 # A resample loses rank only if the absent rows hold all the leverage in some direction.
 SAFE_ABSENT_LEVERAGE = 0.9
@@ -70,7 +77,17 @@ class WideDesign(NamedTuple):
 def profile_starts(problem: Problem, solution: Solution, held: Positions, moves: Floats) -> tuple[Floats, Refit]:
     """Prepare profiles of the deviance: see `Profiles`."""
     kept = solution.triangle.kept
-    group = ColumnSubsets(problem, solution.coef, solution.triangle, [kept[kept != j] for j in held])
+    subsets = [kept[kept != j] for j in held]
+
+    def refit_each(starts: Floats, which: Positions) -> tuple[Floats, Floats]:
+        found = [refit_columns(problem, subsets[i], start, holds_others=True) for start, i in zip(starts, which)]
+        return np.array([own[0] for own in found]), np.array([own[1] for own in found])
+
+    if suits_direct_fits(problem, solution.triangle):
+        covariances = solution.triangle.inverse.times(moves.T).T
+        trend: Floats = covariances / solution.triangle.inverse.variances[held, None]
+        return (trend if solution.separation is None else moves), refit_each
+    group = ColumnSubsets(problem, solution.coef, solution.triangle, subsets)
     trend = moves
     if solution.separation is None:
         trend = group.quadratic_solutions(solution.coef + moves) - solution.coef
