@@ -3,6 +3,7 @@
 python benchmarks/scaling.py
 """
 
+import statistics
 import subprocess
 import sys
 import tracemalloc
@@ -65,7 +66,7 @@ def stochastic():
 
 def start_up():
     code = "import time, formulaic; t = time.perf_counter(); from glmpy import lm; print(time.perf_counter() - t)"
-    extra = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
+    extra = statistics.median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
     print(f"\nfrom glmpy import lm, beyond formulaic: {duration(extra)}")
     commands = {
         "import formulaic alone": [sys.executable, "-c", "import formulaic"],
