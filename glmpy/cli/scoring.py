@@ -1,5 +1,7 @@
 """``glmpy predict``: score a file with a saved model."""
 
+import argparse
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,17 @@ def _as_columns(predictions: pd.Series | pd.DataFrame) -> pd.DataFrame:
     return table.set_axis(["".join(f"_{part}" for part in own) for own in parts], axis=1)
 
 
+def _with_leading_zeros(data: pd.DataFrame, args: argparse.Namespace) -> pd.DataFrame:
+    """IDs and postcodes such as 007 were read as numbers, and must go out as they came in."""
+    with warnings.catch_warnings(action="ignore"):  # the first reading gave them
+        typed, restored = read_table(args, as_text=True), data.copy()
+    for j, (name, column) in enumerate(data.items()):
+        cells = typed[name] if list(typed.columns).count(name) == 1 and len(typed) == len(data) else column
+        if column.dtype.kind in "iuf" and cells.dtype.kind == "O" and cells.str.match(r"0\d", na=False).any():
+            restored.isetitem(j, cells.to_numpy())
+    return restored
+
+
 def run(argv: Sequence[str]) -> str | None:
     """Score, and give the text to print unless it goes to a file."""
     args = _parser().parse_args(argv)
@@ -44,6 +57,7 @@ def run(argv: Sequence[str]) -> str | None:
     taken = data.columns.intersection(added.columns)
     if len(taken):
         raise GlmpyError(f"{args.data} already has the column {listing(taken)}. Rename it, or leave it out.")
+    data = _with_leading_zeros(data, args)
     table = pd.concat(
         [data.reset_index(drop=isinstance(data.index, pd.RangeIndex)), added.reset_index(drop=True)], axis=1
     )

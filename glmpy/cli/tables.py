@@ -36,12 +36,12 @@ def add_table_arguments(parser: Parser) -> None:
     add("--encoding", help="such as latin-1, where the guess is wrong")
 
 
-def read_table(args: argparse.Namespace) -> pd.DataFrame:
+def read_table(args: argparse.Namespace, *, as_text: bool = False) -> pd.DataFrame:
     """The file or the bundled table that the arguments name."""
     if not os.path.isfile(args.data) and (args.data in catalog() or args.data.isidentifier()):
         return dataset(args.data)
     layout = ("na_strings", "sep", "decimal", "skip", "header", "dayfirst", "name", "encoding")
-    return read_data(args.data, **{key: getattr(args, key) for key in layout})
+    return read_data(args.data, as_text=as_text, **{key: getattr(args, key) for key in layout})
 
 
 def check_is_another_file(output: str, *inputs: str) -> None:

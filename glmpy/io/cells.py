@@ -44,6 +44,7 @@ class Spelling(NamedTuple):
     na_strings: Collection[str]
     decimal: str | None
     dayfirst: bool | None
+    as_text: bool = False  # whether cells stay as they were typed
 
 
 def _is_number(cell: str, decimal: str) -> bool:

@@ -188,4 +188,4 @@ def read_text(
     layout = guess_layout(lines, sep, skip is None and header is None, spelling.na_strings)
     has_header = header is not False
     file = TextFile(open_file, layout, _column_names(layout, has_header), has_header, spelling)
-    return _with_names(_read_values(file), file.names)
+    return _with_names(file.parse(".", dtype=str) if spelling.as_text else _read_values(file), file.names)

@@ -113,6 +113,7 @@ def read_data(
     name: str | int | None = None,
     encoding: str | None = None,
     timeout: Positive = TIMEOUT,
+    as_text: bool = False,
 ) -> pd.DataFrame:
     """Read delimited text, a workbook, Parquet, or a file of R, Stata, SPSS or SAS.
 
@@ -140,6 +141,8 @@ def read_data(
         For text that is not in UTF-8, UTF-16 or Windows-1252, such as ``"shift_jis"``.
     timeout : float
         How many seconds a server may stay silent.
+    as_text : bool
+        Keep every cell of a text file or a sheet as it was typed, such as the ID ``007``.
 
     Returns
     -------
@@ -159,7 +162,7 @@ def read_data(
     if sep is not None and len(sep) != 1:
         raise GlmpyError(f'sep must be one character, or " " for any run of blanks, not {sep!r}.')
     more = [na_strings] if isinstance(na_strings, str | float) else na_strings
-    spelling = Spelling({"", "NA", *map(label, more)}, decimal, dayfirst)
+    spelling = Spelling({"", "NA", *map(label, more)}, decimal, dayfirst, as_text)
     with _local_file(path, timeout) as file:
         ending = file.suffix.lower()
         if ending in R_ENDINGS:

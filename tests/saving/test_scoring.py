@@ -67,6 +67,13 @@ def test_a_file_is_scored_and_its_text_stays_text(files, capsys):
     assert_allclose([float(row[-1] or "nan") for row in rows], [first, np.nan, last], rtol=1e-14)
 
 
+def test_an_id_keeps_its_leading_zeros(files, tmp_path, capsys):
+    (tmp_path / "ids.csv").write_text("id;wool;tension;size\n007;A;L;1,5\n010;B;H;-2\n")
+    assert main(["predict", files[0], str(tmp_path / "ids.csv")]) == 0
+    rows = list(csv.reader(io.StringIO(capsys.readouterr().out)))
+    assert [row[:4] for row in rows[1:]] == [["007", "A", "L", "1.5"], ["010", "B", "H", "-2.0"]]
+
+
 def test_scores_go_to_a_file_but_never_over_an_input(files, tmp_path, capsys):
     output = str(tmp_path / "out.csv")
     assert main(["predict", files[0], "warpbreaks", "--interval", "confidence", "--output", output]) == 0
