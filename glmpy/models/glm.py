@@ -15,6 +15,7 @@ from glmpy.fit.contract import Fit
 from glmpy.fit.fitting import fit_model
 from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
+from glmpy.limits import check_square
 from glmpy.models.arguments import Control, IterativeEstimator, Start
 from glmpy.models.generalised.fit import FamilyFit, make_problem
 from glmpy.models.generalised.methods import FIRTH, IRLS, METHODS, Method, MethodLike
@@ -63,6 +64,8 @@ class GlmEstimator(IterativeEstimator):
 
     def fit(self, call: Call[Any], sample: Sample, table: Table | None) -> Fit:
         schema, problem, penalty = sample.encoding.schema, self.make_problem(sample), self.penalty or self.prior
+        if self.solver is not IRLS:
+            check_square(schema.width, "A method other than irls")
         start = None if self.start is None else self.starting_values(schema.names)
 
         def solve(posed: Problem) -> Solution:

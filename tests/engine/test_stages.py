@@ -160,6 +160,7 @@ def test_the_bar_survives_update_and_saving(wide, tmp_path):
     "work, message",
     [
         (lambda d, fit: glmpy.multinom("h ~ factor(g)", d), "multinom takes up to 10,000 columns"),
+        (lambda d, fit: glm("b ~ x | g", d, "binomial", method="firth"), "other than irls takes up to"),
         (lambda d, fit: glmpy.avg_slopes(fit), "takes up to 10,000 columns"),
         (lambda d, fit: glmpy.dfbetas(fit), "over the limit"),
         (lambda d, fit: model_matrix(fit), "over the limit"),
