@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from glmpy.arrays import Floats, Positions
+from glmpy.arrays import Floats, Mask, Positions
 from glmpy.design.encoding import Encoding
 from glmpy.design.response import ResponseRule
 from glmpy.design.sample import LocalSample, PerRow, Sample
@@ -380,6 +380,11 @@ class Fit(ABC):
     def coefficients(self) -> Positions:
         """The parameters that R calls coefficients, which come before others such as thresholds."""
         return np.arange(len(self.estimates.values))
+
+    @property
+    def is_shown(self) -> Mask:
+        """Which parameters a table has: all but those of the factors after a bar."""
+        return self.schema.is_shown[self.estimates.parameters.column]
 
     def labelled(self, values: Floats) -> Any:
         """From one value for each parameter, those of the coefficients in the shape that R gives them."""

@@ -40,9 +40,7 @@ def coeftest(
     given = partial(vcov, **options) if callable(vcov) else vcov
     errors = inner.estimates.errors() if given is None else inner.estimates.errors_from(partial_covariance(fit, given))
     df = inner.robust_df if df is None else df or math.inf
-    tests = inner.estimates.wald_tests(errors, df)
-    if inner.schema.terms.fixed_effects:
-        tests = tests[inner.schema.is_shown[~inner.estimates.aliased]]
+    tests = inner.estimates.wald_tests(errors, df)[inner.is_shown[~inner.estimates.aliased]]
     table = CoefficientTable.of(tests, tests.index, f"\n{tests.columns[2][0]} test of coefficients:\n")
     table.test_df = df
     return table

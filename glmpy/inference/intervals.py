@@ -60,9 +60,8 @@ def limits_of(fit: AnyFitted, chosen: Positions, level: float, vcov: Covariance 
     inner = unwrap(fit, "confint", Need.OPTIMUM, Need.INTERVALS)
     if vcov is None:
         return inner.intervals(chosen, level)
-    return inner.estimates.wald_limits(
-        inner.estimates.errors_from(partial_covariance(fit, vcov)), level, inner.robust_df
-    )[chosen]
+    errors = inner.estimates.errors_from(partial_covariance(fit, vcov))
+    return inner.estimates.wald_limits(errors, level, inner.robust_df)[chosen]
 
 
 @public()
@@ -95,10 +94,9 @@ def confint(
         if parm is not None or vcov is not None:
             raise GlmpyError("parm and vcov are for a fit. Pass vcov to emmeans.")
         return fit.confint(level)
-    names = unwrap(fit).estimates.names
-    chosen = unwrap(fit).coefficients if parm is None else choose_coefficients(names, parm)
-    if parm is None and unwrap(fit).schema.terms.fixed_effects:
-        chosen = chosen[unwrap(fit).schema.is_shown]
+    inner = unwrap(fit)
+    names, shown = inner.estimates.names, inner.coefficients[inner.is_shown[inner.coefficients]]
+    chosen = shown if parm is None else choose_coefficients(names, parm)
     return limits_table(limits_of(fit, chosen, level, vcov), names[chosen], level)
 
 

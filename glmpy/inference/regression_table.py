@@ -49,9 +49,8 @@ def _cells(fit: AnyFitted, vcov: Covariance | None, style: _Style) -> dict[Coeff
     """Each coefficient's estimate, and its standard error or interval."""
     inner, covariance = unwrap(fit), None if vcov is None else partial_covariance(fit, vcov)
     kept, tests = np.flatnonzero(~inner.estimates.aliased), summary_parts(fit, vcov=covariance).tests.to_numpy()
-    if inner.schema.terms.fixed_effects:
-        is_shown = inner.schema.is_shown[kept]
-        kept, tests = kept[is_shown], tests[is_shown]
+    is_shown = inner.is_shown[kept]
+    kept, tests = kept[is_shown], tests[is_shown]
     estimates, below = tests[:, 0], tests[:, 1:2]
     if style.level is not None:
         below = limits_of(fit, kept, style.level, covariance)
