@@ -51,3 +51,8 @@ def quantiles(rows: Rows, work: Callable[[Block], Floats], size: int, shares: Fl
     ranks = np.concatenate([np.floor(places), np.ceil(places)]).astype(np.int64)
     low, high = _order_statistics(rows, work, ranks).reshape(2, -1)
     return low + (high - low) * (places % 1)
+
+
+def five_numbers(rows: Rows, work: Callable[[Block], Floats], size: int) -> Floats:
+    """The least value, the quartiles and the largest."""
+    return quantiles(rows, work, size, np.linspace(0, 1, 5))

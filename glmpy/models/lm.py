@@ -13,7 +13,7 @@ from glmpy.arrays import Floats, Positions
 from glmpy.design.response import ResponseRule
 from glmpy.design.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.design.sample import LocalSample, Sample
-from glmpy.engine.quantiles import quantiles
+from glmpy.engine.quantiles import five_numbers
 from glmpy.engine.rows import Block, Largest
 from glmpy.families.gaussian import gaussian
 from glmpy.fit.call import Call
@@ -125,7 +125,7 @@ class LinearFit(FamilyFit):
         """With the extremes."""
         counts = self.encoding.counts
         size = counts.weighted + counts.weightless
-        return quantiles(self.sample.rows, self.residuals("pearson"), size, np.linspace(0, 1, 5))
+        return five_numbers(self.sample.rows, self.residuals("pearson"), size)
 
     @cached_property
     def printed_residuals(self) -> tuple[list[str], Floats] | None:
@@ -143,8 +143,7 @@ class LinearFit(FamilyFit):
         if self.printed_residuals is not None:
             names, residuals = self.printed_residuals
             return named_vector(names, format_numbers(residuals, digits))
-        quartiles = zap_small(self.residual_quartiles.tolist(), digits + 1)
-        return named_vector(["Min", "1Q", "Median", "3Q", "Max"], format_numbers(quartiles, digits))
+        return text.quartile_lines(zap_small(self.residual_quartiles.tolist(), digits + 1), digits)
 
     @cached_property
     def has_unequal_weights(self) -> bool:

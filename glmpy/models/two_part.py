@@ -17,7 +17,7 @@ from glmpy.design.sample import PerRow, Sample
 from glmpy.design.schema import INTERCEPT
 from glmpy.design.variables import Variable
 from glmpy.engine.parameters import Parameters
-from glmpy.engine.quantiles import quantiles
+from glmpy.engine.quantiles import five_numbers
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
 from glmpy.families.links import LINKS
@@ -33,6 +33,7 @@ from glmpy.formula.formulas import Formula
 from glmpy.formula.tables import Table
 from glmpy.formula.terms import Grammar
 from glmpy.inference.analysis import AnalysisOfDeviance
+from glmpy.models.generalised.text import quartile_lines
 from glmpy.models.likelihood_fit import LikelihoodFit
 from glmpy.models.likelihoods.zeros import (
     COUNT,
@@ -176,7 +177,7 @@ class TwoPartFit(LikelihoodFit):
     @cached_property
     def residual_quartiles(self) -> Floats:
         """With the extremes."""
-        return quantiles(self.sample.weighted_rows, self.residuals("pearson"), self.sample.size, np.linspace(0, 1, 5))
+        return five_numbers(self.sample.weighted_rows, self.residuals("pearson"), self.sample.size)
 
     def summary_lines(self, parts: SummaryParts) -> list[str]:
         digits, kept = parts.digits or DIGITS, ~self.estimates.aliased
@@ -188,9 +189,7 @@ class TwoPartFit(LikelihoodFit):
         )
         return [
             *["", "Call:", str(self.call), "", "Pearson residuals:"],
-            *named_vector(
-                ["Min", "1Q", "Median", "3Q", "Max"], format_numbers(self.residual_quartiles.tolist(), digits)
-            ),
+            *quartile_lines(self.residual_quartiles.tolist(), digits),
             *["", *count, *self.between_parts, *zero],
             *(["---", _LEGEND] if (tests.iloc[:, -1] < 0.1).any() else []),
             *["", *self._theta_lines(digits)],

@@ -1,5 +1,7 @@
 """R's printed text for a glm and for its summary, with the pieces that a linear model's text shares."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -27,6 +29,11 @@ def omitted_lines(fit: Fit) -> list[str]:
     """How many rows had missing values, if any did."""
     rows = fit.encoding.counts.omitted
     return [f"  ({rows} observation{'s' * (rows > 1)} deleted due to missingness)"] if rows else []
+
+
+def quartile_lines(five_numbers: Sequence[float], digits: int) -> list[str]:
+    """The residuals' extremes and quartiles, under R's names."""
+    return named_vector(["Min", "1Q", "Median", "3Q", "Max"], format_numbers(five_numbers, digits))
 
 
 def _printed(fit: Fit, items: str) -> tuple[Positions, list[str]]:

@@ -17,7 +17,7 @@ from glmpy.design.sample import LocalSample, Sample
 from glmpy.design.schema import Layout
 from glmpy.engine.inverse import Inverse
 from glmpy.engine.parameters import Parameters
-from glmpy.engine.quantiles import quantiles
+from glmpy.engine.quantiles import five_numbers
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError, listing
 from glmpy.families.laws import ResponseLaw
@@ -279,7 +279,7 @@ class MixedFit(FamilyMeans):
     @cached_property
     def residual_quartiles(self) -> Floats:
         """Of the scaled residuals, with the extremes."""
-        found = quantiles(self.sample.weighted_rows, self.residuals("pearson"), self.sample.size, np.linspace(0, 1, 5))
+        found = five_numbers(self.sample.weighted_rows, self.residuals("pearson"), self.sample.size)
         return found / (self.sigma or 1)
 
     def print_lines(self) -> list[str]:

@@ -13,7 +13,7 @@ from glmpy.fit.contract import Fit
 from glmpy.fit.records import SummaryParts
 from glmpy.formula.syntax import parse
 from glmpy.formula.terms import uncorrelated
-from glmpy.models.generalised.text import DIGITS
+from glmpy.models.generalised.text import DIGITS, quartile_lines
 from glmpy.models.mixed.components import Component, component_lines
 from glmpy.printing.abbreviations import abbreviate
 from glmpy.printing.layout import matrix, named_vector, wrap_code
@@ -78,14 +78,14 @@ class MixedText(NamedTuple):
     def summary_lines(self, parts: SummaryParts, quartiles: Floats) -> list[str]:
         """The summary, down to its table of fixed effects."""
         digits, has_df = parts.digits or DIGITS, "df" in parts.tests
-        cells = format_numbers(zap_small(quartiles.tolist(), digits + 1), digits)
+        residuals = quartile_lines(zap_small(quartiles.tolist(), digits + 1), digits)
         fixed = ["No fixed effect coefficients"]
         if len(parts.tests):
             fixed = ["Fixed effects:", *stat_table(parts.tests, digits, estimates=2 + has_df, statistics=[2 + has_df])]
         return [
             *[*self._heading(has_df), ""],
             *[*self._criteria(1), ""],
-            *["Scaled residuals: ", *named_vector(["Min", "1Q", "Median", "3Q", "Max"], cells), ""],
+            *["Scaled residuals: ", *residuals, ""],
             *[*self._random_part(digits, variances=True), ""],
             *fixed,
         ]
