@@ -142,8 +142,9 @@ def split(whole: Block, rows: Positions | None) -> list[Block]:
     size = whole.size if rows is None else len(rows)
     dense_columns = max(whole.X.dense_width, 1)
     most_rows = min(BLOCK_ROWS, max(BLOCK_VALUES // dense_columns, ROWS_PER_COLUMN * dense_columns))
-    if whole.X.table_size > LARGE_TABLE:
-        most_rows = max(most_rows, whole.X.table_size // 2)
+    table_size = whole.X.table_size
+    if table_size > LARGE_TABLE:
+        most_rows = max(most_rows, table_size // 2)
     if size <= most_rows:
         return [whole if rows is None else whole.take(rows)]
     count = 2 * -(-size // (2 * most_rows))  # an even number shares out well

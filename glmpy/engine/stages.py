@@ -20,6 +20,7 @@ from glmpy.engine.triangle import (
     CHOLESKY_LIMIT,
     RANK_TOLERANCE,
     SPARSE_LIMIT,
+    Aliasing,
     DenseTriangle,
     Triangle,
     Weigh,
@@ -76,7 +77,8 @@ class _Progress(NamedTuple):
 
 
 def _products(weigh: Weigh, directions: Floats, block: Block) -> Floats:
-    X = (block := block.packed()).design
+    block = block.packed()
+    X = block.design
     return X.transpose_times(X.times(directions.T) * weigh(block)).T
 
 
@@ -105,25 +107,28 @@ class _Stages:
         reciprocals = np.divide(1, self.diagonal, out=np.zeros(len(is_used)), where=is_used)
         return _Progress(Inverse(np.zeros((len(is_used), 0)), reciprocals), np.zeros((len(is_used), 0)))
 
-    def _ranked(self, columns: Positions) -> Triangle | None:
+    def _ranked(self, columns: Positions) -> Aliasing | None:
         """Which of some columns an earlier iteration found aliased. Small weights must not add to those."""
         if self.earlier is None:
             return None
         lost = np.concatenate([own[triangle.aliased] for own, triangle in self.earlier.stages])
         kept = np.flatnonzero(~np.isin(columns, lost))
-        return DenseTriangle(kept, len(columns), 1.0, None, np.empty(0))
+        return Aliasing(kept, len(columns))
 
-    def _residuals(self, so_far: _Progress, which: Mask) -> tuple[Floats, Floats]:
-        """Directions that X maps to some columns' residuals, and those residuals' cross-product."""
-        columns, products = self.others[which], self.products if which.all() else self.products[:, which]
-        residuals = so_far.inverse.times(products)
+    def _products_of(self, which: Mask) -> Floats:
+        return self.products if which.all() else self.products[:, which]  # which would copy all of them
+
+    def _residuals(self, so_far: _Progress, which: Mask) -> Floats:
+        """Directions that X maps to some columns' residuals."""
+        columns, residuals = self.others[which], so_far.inverse.times(self._products_of(which))
         residuals *= -1
         residuals[columns, np.arange(len(columns))] = 1
-        return residuals, products.T @ residuals
+        return residuals
 
     def by_products(self, so_far: _Progress, which: Mask, limit: float, may_alias: bool = True) -> _Progress | None:
         """Add columns from the cross-product alone, unless they are too ill-conditioned for that."""
-        columns, (residuals, left) = self.others[which], self._residuals(so_far, which)
+        columns, residuals = self.others[which], self._residuals(so_far, which)
+        left = self._products_of(which).T @ residuals  # the residuals' own cross-product
         norms, ranked = np.sqrt(self.diagonal[columns]), self._ranked(columns)
         own = cholesky(left, ranked, norms)
         if own is not None and own.condition <= limit:
@@ -138,7 +143,7 @@ class _Stages:
 
     def by_rows(self, so_far: _Progress, which: Mask) -> _Progress | None:
         """Add columns from the QR of their residuals, which are refined once."""
-        columns, residuals = self.others[which], self._residuals(so_far, which)[0]
+        columns, residuals = self.others[which], self._residuals(so_far, which)
         left_over = self.rows.reduce(partial(_products, self.weigh, residuals))
         residuals -= so_far.inverse.times(left_over + (0 if self.ridge is None else self.ridge[:, None] * residuals))
         root = root_of_rows(self.rows, self.weigh, partial(_images, residuals), len(columns))
@@ -163,9 +168,8 @@ class _Stages:
             return self.by_rows(start, every)
         if not self.is_dense.any():
             return with_factors
-        return self.by_products(with_factors, self.is_dense, CHOLESKY_LIMIT) or self.by_rows(
-            with_factors, self.is_dense
-        )
+        found = self.by_products(with_factors, self.is_dense, CHOLESKY_LIMIT)
+        return found or self.by_rows(with_factors, self.is_dense)
 
     def aliasing(self, null: Floats) -> tuple[Positions, Floats | None]:
         """The columns that R keeps, and directions of aliasing on the scale of a typical row."""

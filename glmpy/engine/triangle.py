@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.linalg import lapack
@@ -25,6 +25,14 @@ FEW_ALIASED = 50  # with this many kept columns for each aliased one, it is quic
 QR_VALUES = 2**15  # LAPACK's QR is quickest within the cache
 
 Weigh: TypeAlias = Callable[[Block], Floats | float]  # gives the weight of each row of a packed block
+
+
+class Aliasing(NamedTuple):
+    """Which columns are kept, where that is known before their triangle is."""
+
+    kept: Positions
+    width: int
+    null: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,7 +231,7 @@ def checked_on_rows(rows: Rows, weigh: Weigh, triangle: Triangle) -> tuple[Trian
     return replace(triangle, null=triangle.null * np.sqrt(total_weight or 1)), squares <= RANK_TOLERANCE**2
 
 
-def cholesky(G: Floats, rank_from: Triangle | None, norms: Floats | None = None) -> Triangle | None:
+def cholesky(G: Floats, rank_from: Triangle | Aliasing | None, norms: Floats | None = None) -> Triangle | None:
     """The triangle of the columns that ``rank_from`` keeps. For residuals, ``norms`` are the columns' own."""
     width = len(G)
     kept, null = (np.arange(width), None) if rank_from is None else (rank_from.kept, rank_from.null)
@@ -235,10 +243,10 @@ def cholesky(G: Floats, rank_from: Triangle | None, norms: Floats | None = None)
     return _with_condition(R, np.sqrt(G.diagonal()) if norms is None else norms[kept], kept, width, null)
 
 
-def with_kept(root: Floats, rank_from: Triangle, norms: Floats | None = None) -> Triangle | None:
+def with_kept(root: Floats, rank_from: Triangle | Aliasing, norms: Floats | None = None) -> Triangle | None:
     """The same from a root of the cross-product."""
     R = qr(root[:, rank_from.kept])
-    if len(R) < rank_from.rank or not R.diagonal().all():
+    if len(R) < len(rank_from.kept) or not R.diagonal().all():
         return None
     norms = _column_norms(R) if norms is None else norms[rank_from.kept]
     return _with_condition(R, norms, rank_from.kept, rank_from.width, rank_from.null)
@@ -254,7 +262,7 @@ def triangulate_gram(G: Floats, norms: Floats | None = None) -> Triangle:
         null = np.vstack([-lapack.dtrtrs(upper[:, :rank], upper[:, rank:])[0], np.eye(len(G) - rank)])
         aliased, null = last_entries(null[places] / scale[:, None], norms)
         kept = np.setdiff1d(np.arange(len(G)), aliased)
-        triangle = cholesky(G, DenseTriangle(kept, len(G), 1.0, null / scale[aliased], upper), norms)
+        triangle = cholesky(G, Aliasing(kept, len(G), null / scale[aliased]), norms)
         if triangle is not None:
             return triangle
     return triangulate(upper[:, places] * norms, GRAM_RANK_TOLERANCE, norms)
