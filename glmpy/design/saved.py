@@ -12,7 +12,7 @@ from glmpy.formula.values import Value
 NEEDS_ROWS = "needs the fitted rows, which a saved model does not hold. Get them with update(fit, data=...)."
 
 
-def refuse(*_: object) -> NoReturn:
+def refuse() -> NoReturn:
     """Stands for anything that needs the rows."""
     raise GlmpyError(f"This {NEEDS_ROWS}")
 

@@ -10,7 +10,7 @@ import pandas as pd
 from glmpy.arrays import Floats, Positions
 from glmpy.errors import GlmpyError, listing
 from glmpy.formula.columns import as_value
-from glmpy.formula.labels import label
+from glmpy.formula.labels import INTEGER_LIMIT, label
 from glmpy.formula.values import (
     DAY,
     SECONDS_IN,
@@ -54,7 +54,7 @@ def _spell(value: Value, distinct: float) -> str:
 def _of_whole_numbers(x: Floats) -> Factor | None:
     """The same as `as_text` for codes such as years and IDs, by counting in place of hashing; None for others."""
     least, most = x.min(), x.max()
-    if not (-(2**31) < least <= most < 2**31 and most - least < len(x)):
+    if not (-INTEGER_LIMIT < least <= most < INTEGER_LIMIT and most - least < len(x)):
         return None
     places = x.astype(np.intp)
     if not (places == x).all():

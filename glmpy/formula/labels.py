@@ -16,6 +16,7 @@ MISSING_MARKERS = frozenset(["", "?", ".", "..", "-", "--", "na", "n/a", "n.a.",
 MISSING_MARKERS |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}  # a spreadsheet's errors
 YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)([ T,]+\d\d?:\d\d.*)?")  # such as 31/01/2024 9:30
 SHORT_ISO = re.compile(r"\d\d-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([ T,].*)?")  # 24-01-31 may begin with the year
+INTEGER_LIMIT = 2**31  # R's integers are smaller
 
 _NUMBER_AS_TYPED = re.compile(r"\s*[-+−(]?[$€£¥]?\s*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*[%€$)]?\s*")
 _SIGNS = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"  # in the order of an English locale
@@ -59,7 +60,7 @@ def label(level: object) -> str:
     if isinstance(level, float | np.floating):
         number = float(level)
         # Small whole numbers are R's integers, which it writes out. Large ones are IDs, which 15 digits would merge.
-        if number.is_integer() and (abs(number) < 2**31 or 1e15 <= abs(number) < 2**64):
+        if number.is_integer() and (abs(number) < INTEGER_LIMIT or 1e15 <= abs(number) < 2**64):
             return str(int(number))
         return format_number(number, 15)
     return str(level)

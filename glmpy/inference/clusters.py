@@ -42,13 +42,12 @@ def _crossed(ways: tuple[Positions, ...]) -> Positions:
 def _cluster_scores(fit: Fit, sample: LocalSample, codes: Positions) -> sparse.csr_array:
     """Each cluster's score: clusters by parameters."""
     parameters, scores = fit.estimates.parameters, fit.scores()
+    in_sums = parameters.predictor * parameters.width + parameters.column
 
     def of_block(pair: tuple[Block, Positions]) -> tuple[Positions, sparse.csr_array]:
         block, (places, present) = pair[0].packed(), pd.factorize(pair[1])
         sums = [block.design.group_sums(own, places, len(present)) for own in np.nan_to_num(scores(block))]
-        return present, sparse.hstack(sums, format="csr")[
-            :, parameters.predictor * parameters.width + parameters.column
-        ]
+        return present, sparse.hstack(sums, format="csr")[:, in_sums]
 
     present, sums = zip(*map_on_threads(of_block, sample.rows.beside(codes)))
     return cell_sums(np.concatenate(present), int(codes.max()) + 1, None).tocsr() @ sparse.vstack(sums, format="csr")

@@ -98,9 +98,8 @@ class Influence:
     def cooks_distance(self) -> Floats:
         """How far the coefficients move without each row."""
         estimates = self.model.estimates
-        return (
-            (self.pearson / self.rest) ** 2 * self.hat / (estimates.dispersion * np.count_nonzero(~estimates.aliased))
-        )
+        rank = np.count_nonzero(~estimates.aliased)
+        return (self.pearson / self.rest) ** 2 * self.hat / (estimates.dispersion * rank)
 
     def dffits(self) -> Floats:
         """How far each row's fitted value moves without it."""

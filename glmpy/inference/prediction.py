@@ -230,11 +230,9 @@ def _probability_scale(fit: Fit, at: Numbers | None) -> Scale:
     if at is None and not fit.refusal(Need.CLASSES):
         return fit.scale("probs")
     fit.require('type="prob"', Need.COUNTS)
-    counts = (
-        np.arange(min(int(fit.sample.largest_response()), MAX_COUNT + 1) + 1)
-        if at is None
-        else as_floats(at, "at").ravel()
-    )
+    if at is None:
+        at = np.arange(min(int(fit.sample.largest_response()), MAX_COUNT + 1) + 1)
+    counts = as_floats(at, "at").ravel()
     if (
         not 0 < len(counts) <= MAX_COUNT + 1
         or not (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all()

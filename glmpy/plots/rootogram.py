@@ -63,9 +63,8 @@ def rootogram(
     'count'
     """
     inner = unwrap(fit, "rootogram", Need.COUNTS)
-    observed, expected = np.sqrt(
-        _observed_and_expected(inner, max or min(int(inner.sample.largest_response()), USUAL_MOST))
-    )
+    last_count = max or min(int(inner.sample.largest_response()), USUAL_MOST)
+    observed, expected = np.sqrt(_observed_and_expected(inner, last_count))
     figure, (axes,) = axes_for(ax, 1)
     axes.use_sticky_edges = False  # leave a margin below the lowest bar
     counts, heights = np.arange(len(observed)), expected - observed if style == "suspended" else observed

@@ -48,7 +48,7 @@ def stripped_encoding(encoding: Encoding) -> Encoding:
     constants = {
         key: _saved_constant(key, value, rows)
         for key, value in encoding.constants.items()
-        if not (isinstance(value, VALUES) and size(value) > max(rows, 1))  # such as z in diff(z)
+        if not (isinstance(value, VALUES) and size(value) > rows)  # such as z in diff(z)
     }
     return replace(
         encoding, known=known, constants=constants, schema=replace(encoding.schema, terms=encoding.spec.terms)
@@ -76,7 +76,7 @@ def _without_other_levels(value: Value) -> Value:
 
 
 def _saved_axis(fit: Fit, axis: Axis) -> Axis:
-    """Without its values, where they are nearer to being rows than levels, as those of ``name`` in ``nchar(name)``."""
+    """Without its values, where they are nearer to being rows than levels, as for ``I(name > "M")``."""
     nodes, variables = fit.schema.terms.variables, fit.schema.variables
     levels = [len(own.levels) for label, own in variables.items() if axis.name in scope_keys([nodes[label]])]
     if len(axis.labels) > max([2, min(FEW_VALUES, fit.sample.size // 2), *levels]):

@@ -11,7 +11,7 @@ from glmpy.engine.rows import Block
 from glmpy.engine.triangle import CHOLESKY_LIMIT, Triangle, require_finite
 from glmpy.solvers.double_double import Exact, exact_product, exact_sum
 from glmpy.solvers.loop import R_DEVIANCE_FLOOR
-from glmpy.solvers.passes import evaluate_at, factorise
+from glmpy.solvers.passes import State, evaluate_at, factorise
 from glmpy.solvers.problem import R_EPSILON, Iteration, Point, Problem, Solution
 
 SMALL_DESIGN = 50_000  # values, for which the last digits cost too little to forgo
@@ -82,6 +82,22 @@ def _refine(problem: Problem, triangle: Triangle, coef: Floats, is_exact: bool) 
     return _Refinement(coef, step, deviance, float(step @ score))
 
 
+def _refined(problem: Problem, triangle: Triangle, coef: Floats, origin: State, is_small: bool) -> _Refinement:
+    """The last of some refinements, after which no digit changes."""
+    total_squares = origin.deviance
+    # Double-double would have to expand many-level factors, and without it the digits are those of R's QR.
+    has_codes = origin.gram is not None and bool(origin.gram.codings)
+    is_exact = not has_codes and triangle.condition > (SMALL_EXACT_FROM if is_small else LARGE_EXACT_FROM)
+    for _ in range(MOST_REFINEMENTS):
+        refinement = _refine(problem, triangle, coef, is_exact)
+        coef = refinement.coef
+        if is_small and not is_exact and refinement.deviance < NEARLY_PERFECT * total_squares:
+            is_exact = True
+        elif refinement.is_last(total_squares, is_exact):
+            break
+    return refinement
+
+
 def _iterations_in_r(problem: Problem, deviance: float) -> int:
     """R's glm counts the pass that confirms the solution, unless its start, the response itself, was as good."""
     start_was_as_good = deviance / (deviance + R_DEVIANCE_FLOOR) < (problem.epsilon or R_EPSILON)
@@ -96,21 +112,13 @@ def least_squares(problem: Problem) -> Solution:
     limit = SMALL_CHOLESKY_LIMIT if is_small else CHOLESKY_LIMIT
     triangle = require_finite(factorise(problem, origin, cholesky_limit=limit))
     coef = triangle.solve(origin.score)
-    is_exact = triangle.condition > (SMALL_EXACT_FROM if is_small else LARGE_EXACT_FROM)
-    if origin.gram is not None and origin.gram.codings:
-        is_exact = False  # it would have to expand the factors, and the digits are those of R's QR without it
-    refinement = _Refinement(origin.point.coef, coef, total_squares, float(coef @ origin.score))
-    needs_no_more = not is_small and triangle.condition**2 * total_squares < ONE_PASS * (
-        total_squares - refinement.gain
-    )
-    for _ in range(0 if needs_no_more else MOST_REFINEMENTS):
-        refinement = _refine(problem, triangle, coef, is_exact)
-        coef = refinement.coef
-        if is_small and not is_exact and refinement.deviance < NEARLY_PERFECT * total_squares:
-            is_exact = True
-        elif refinement.is_last(total_squares, is_exact):
-            break
-    deviance = max(refinement.deviance - refinement.gain, 0.0)
+    last = _Refinement(origin.point.coef, coef, total_squares, float(coef @ origin.score))
+    has_ten_digits = triangle.condition**2 * total_squares < ONE_PASS * (total_squares - last.gain)
+    if is_small or not has_ten_digits:
+        last = _refined(problem, triangle, coef, origin, is_small)
+        coef = last.coef
+
+    deviance = max(last.deviance - last.gain, 0.0)
     require_finite(triangle if math.isfinite(deviance) else None)
     iterations = _iterations_in_r(problem, deviance)
     history = [Iteration(number + 1, deviance / 2, coef) for number in range(iterations)]
