@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -126,11 +126,6 @@ class Fit(ABC):
     @abstractmethod
     def deviance_kind(self) -> Hashable:
         """Equal for fits whose deviances can be compared."""
-
-    @property
-    @abstractmethod
-    def null_deviance(self) -> float:
-        """The deviance with only the intercept and the offset."""
 
     @property
     @abstractmethod
@@ -275,6 +270,11 @@ class Fit(ABC):
     def df_residual(self) -> float:
         """The degrees of freedom of the deviance."""
         return self.free_values - self.edf
+
+    @cached_property
+    def null_deviance(self) -> float:
+        """The deviance with only the intercept and the offset."""
+        return self.refit(self.sample.with_layout(self.schema.layout_of([]))).deviance
 
     @property
     def df_null(self) -> float:

@@ -71,10 +71,6 @@ class LikelihoodFit(Fit):
         return type(self)
 
     @cached_property
-    def null_deviance(self) -> float:
-        return self.refit(self.sample.with_layout(self.schema.layout_of([]))).deviance
-
-    @cached_property
     def log_likelihood(self) -> float:
         return -self.deviance / 2
 

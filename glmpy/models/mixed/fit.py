@@ -171,10 +171,6 @@ class MixedFit(FamilyMeans):
         return MixedFit, self.family.variance
 
     @cached_property
-    def null_deviance(self) -> float:
-        return self.refit(self.sample.with_layout(self.schema.layout_of([]))).deviance
-
-    @cached_property
     def log_likelihood(self) -> float:
         return -self.deviance / 2
 
