@@ -17,6 +17,7 @@ from glmpy.limits import check_square
 
 BUFFER_ROWS = 2048  # scaled at a time for a cross-product, which spares a second allocation of the design's size
 PIECE_VALUES = 2**20  # of a dense temporary
+NARROW_COLUMNS, NARROW_ROWS = 15, 4096  # so long and thin, a product of matrices spends its time on copying them
 
 
 class Plain(NamedTuple):
@@ -91,6 +92,20 @@ def cell_sums(cells: Positions, count: int, scale: Floats | None) -> sparse.csc_
     """The sparse matrix that sums scaled rows into ``count`` cells."""
     ones, starts = _one_entry_each(len(cells))
     return sparse.csc_array((ones if scale is None else scale, cells, starts), (count, len(cells)))
+
+
+def _is_narrow(values: Floats) -> bool:
+    return len(values) <= NARROW_COLUMNS and values.shape[1] >= NARROW_ROWS
+
+
+def _symmetric_product(weighted: Floats, values: Floats) -> Floats:
+    """X'WX of dense columns, from WX and X."""
+    if not _is_narrow(values):
+        return np.dot(weighted, values.T)
+    product = np.empty((len(values), len(values)))
+    for count, column in enumerate(weighted, 1):
+        product[count - 1, :count] = product[:count, count - 1] = np.dot(values[:count], column)
+    return product
 
 
 class DesignMatrix:
@@ -194,7 +209,9 @@ class Packed(DesignMatrix):
         if self.coded:
             return self.signed_gram(np.full(self.size, weights) if isinstance(weights, float) else weights)
         if isinstance(weights, float):
-            return Gram(self.width, self.columns, [], [weights * np.dot(self.values, self.values.T)])
+            return Gram(self.width, self.columns, [], [weights * _symmetric_product(self.values, self.values)])
+        if _is_narrow(self.values):
+            return self.signed_gram(weights)
         roots = np.sqrt(weights)  # a product with its own transpose takes half the work
         buffer = self.values if overwrite else np.empty((len(self.values), min(self.size, BUFFER_ROWS)))
         step = buffer.shape[1] or 1
@@ -208,7 +225,7 @@ class Packed(DesignMatrix):
     def signed_gram(self, weights: Floats) -> Gram:
         """X'WX, for weights of any sign."""
         weighted = self.values * weights
-        tables = [np.dot(weighted, self.values.T)]
+        tables = [_symmetric_product(weighted, self.values)]
         has_intercept = bool(self.coded) and len(weighted) and (self.values[0] == 1).all()
         by_row = np.ascontiguousarray(weighted.T) if len(self.coded) > 1 else None  # a copy that pays from two on
         for part, sums in zip(self.coded, self._cell_sums):
