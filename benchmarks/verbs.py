@@ -101,6 +101,7 @@ NOT_COMPARED = {
     "logistic, separated": "R prints errors for estimates that have none",
     "lm, ill-conditioned": "R drops the cubic term, which is not aliased",
 }
+NO_RESULT = "NULL"  # ends a snippet of R that is only timed
 AGREEMENT = 1e-3  # R's profile intervals are interpolated, and have about four digits
 
 
@@ -122,20 +123,24 @@ def compare(cases, table, scope, setup):
     scope = {**{name: getattr(glmpy, name) for name in glmpy.__all__}, "d": table, "save": save, **scope}
     with warnings.catch_warnings(action="ignore"):
         own = {
-            name: median_time(partial(eval, compile(code, name, "eval"), scope), 0.5)
+            name: median_time(partial(eval, compile(code, name, "eval"), scope), 0.3)
             for name, (code, _) in cases.items()
         }
-    other = in_r(table, {name: code for name, (_, code) in cases.items()}, setup)
-    wrong = [name for name in other if name not in NOT_COMPARED and not agrees(own[name][1], other[name][1])]
+    other = in_r(table, {name: code for name, (_, code) in cases.items() if code}, setup)
+    compared = [name for name in other if name not in NOT_COMPARED and not cases[name][1].endswith(NO_RESULT)]
+    wrong = [name for name in compared if not agrees(own[name][1], other[name][1])]
     if wrong:
         raise SystemExit(f"glmpy and R disagree on: {'; '.join(wrong)}")
-    return {
-        name: [
-            duration(own[name][0]),
-            *([duration(other[name][0]), f"{other[name][0] / own[name][0]:.1f}x"] if name in other else ["", ""]),
-        ]
-        for name in cases
-    }
+    return {name: (own[name][0], other[name][0] if name in other else None) for name in cases}
+
+
+def print_comparison(tables, sizes):
+    def cells(own, other):
+        return [duration(own), *([duration(other), f"{other / own:.1f}x"] if other else ["", ""])]
+
+    headers = [header for rows in sizes for header in (f"{rows:,} rows", "R", "Ratio")]
+    lines = [[name, *(cell for table in tables for cell in cells(*table[name]))] for name in tables[0]]
+    print(tabulate(lines, ["", *headers], "github"))
 
 
 def verbs(rows, only):
@@ -171,15 +176,10 @@ def main():
     parser.add_argument("--only", default="", help="verbs whose name holds this")
     parser.add_argument("--selection", action="store_true", help="step, confint, boot and leave-one-out")
     args = parser.parse_args()
-    tables = [selection()] if args.selection else [verbs(rows, args.only) for rows in args.rows]
-    headers = (
-        ["glmpy", "R", "Ratio"] if args.selection else [h for n in args.rows for h in (f"{n:,} rows", "R", "Ratio")]
-    )
-    print(
-        tabulate(
-            [[name, *(c for table in tables for c in table[name])] for name in tables[0]], ["", *headers], "github"
-        )
-    )
+    if args.selection:
+        print_comparison([selection()], [10_000])
+    else:
+        print_comparison([verbs(rows, args.only) for rows in args.rows], args.rows)
 
 
 if __name__ == "__main__":
