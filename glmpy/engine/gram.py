@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, TypeAlias
+from operator import add
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
-from glmpy.arrays import Floats, Positions
+from glmpy.arrays import SPARSE_SHARE, DenseOrSparse, Floats, Positions, as_dense
 from glmpy.limits import check_square
 
-Coding: TypeAlias = Any  # a term's columns by its cells: an array, or a sparse matrix
+Coding: TypeAlias = DenseOrSparse  # a term's columns by its cells
 FULL_CODING = 10  # entries for each cell: with more, as Helmert's contrasts have, dense products are quicker
 
 
@@ -26,15 +28,48 @@ def _own_product(coding: Coding, weights: Floats) -> Floats:
     return (coding.multiply(weights) @ coding.T).toarray()
 
 
-def _put(matrix: Floats, rows: Positions, columns: Positions, block: Floats) -> None:
-    def as_slice(positions: Positions) -> slice | Positions:  # which is far quicker to index with
-        is_consecutive = len(positions) and (np.diff(positions) == 1).all()
-        return slice(positions[0], positions[-1] + 1) if is_consecutive else positions
+def _as_slice(positions: Positions) -> slice | Positions:
+    """A slice where that is the same, since it is far quicker to index with."""
+    is_consecutive = len(positions) and (np.diff(positions) == 1).all()
+    return slice(positions[0], positions[-1] + 1) if is_consecutive else positions
 
-    first, second = as_slice(rows), as_slice(columns)
-    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
-        first = first[:, None]
-    matrix[first, second] = block
+
+class _Patch(NamedTuple):
+    """A block of a matrix, and where it stands."""
+
+    rows: Positions
+    columns: Positions
+    values: DenseOrSparse
+
+    @property
+    def T(self) -> "_Patch":
+        return _Patch(self.columns, self.rows, self.values.T)
+
+    @property
+    def nonzeros(self) -> int:
+        return int(self.values.nnz if sparse.issparse(self.values) else np.count_nonzero(self.values))
+
+    def put_in(self, matrix: Floats) -> None:
+        rows, columns = _as_slice(self.rows), _as_slice(self.columns)
+        if isinstance(rows, np.ndarray) and isinstance(columns, np.ndarray):
+            rows = rows[:, None]
+        matrix[rows, columns] = as_dense(self.values)
+
+    def entries(self) -> tuple[Floats, Positions, Positions]:
+        own = sparse.coo_array(self.values)
+        return own.data, self.rows[own.row], self.columns[own.col]
+
+
+def _assembled(patches: list[_Patch], shape: tuple[int, int]) -> DenseOrSparse:
+    """The matrix that some patches make up. It is sparse if some of them are, and most of it is zero."""
+    has_sparse = any(sparse.issparse(patch.values) for patch in patches)
+    if has_sparse and sum(patch.nonzeros for patch in patches) < SPARSE_SHARE * shape[0] * shape[1]:
+        values, rows, columns = map(np.concatenate, zip(*(patch.entries() for patch in patches)))
+        return sparse.csr_array((values, (rows, columns)), shape)
+    matrix = np.zeros(shape)
+    for patch in patches:
+        patch.put_in(matrix)
+    return matrix
 
 
 @dataclass
@@ -42,30 +77,33 @@ class Gram:
     """X'WX, with the factors' blocks left as tables of cells until all rows are summed.
 
     ``tables`` holds the dense columns' block; then two for each coded part, against the dense columns and
-    against itself; then one for each pair of coded parts.
+    against itself; then one for each pair of coded parts, which is sparse if few of its cells have a row.
     """
 
     width: int
     dense_columns: Positions | None  # None if every column is dense and in order
     codings: list[tuple[Positions, Coding]]
-    tables: list[Floats]
+    tables: list[DenseOrSparse]
 
     def __add__(self, other: "Gram") -> "Gram":
-        return replace(self, tables=list(map(np.add, self.tables, other.tables)))
+        return replace(self, tables=list(map(add, self.tables, other.tables)))
 
-    def _blocks(self, skipped: int | None = None) -> Iterator[tuple[Positions, Positions, Floats]]:
-        """Each block on or below the diagonal with its rows and columns, but for one coded part's own."""
+    def _patches(self, skipped: int | None = None) -> Iterator[_Patch]:
+        """Every block, but for one coded part's own."""
         assert self.dense_columns is not None
         tables = iter(self.tables)
-        yield self.dense_columns, self.dense_columns, next(tables)
+        yield _Patch(self.dense_columns, self.dense_columns, next(tables))
         for part, (columns, coding) in enumerate(self.codings):
             against_dense, weights = next(tables), next(tables)
-            yield columns, self.dense_columns, coding @ against_dense.T
+            patch = _Patch(columns, self.dense_columns, coding @ against_dense.T)
+            yield from (patch, patch.T)
             if part != skipped:
-                yield columns, columns, _own_product(coding, weights)
+                yield _Patch(columns, columns, _own_product(coding, weights))
         for (rows, first), (columns, second) in combinations(self.codings, 2):
-            table = next(tables).reshape(first.shape[1], second.shape[1])
-            yield rows, columns, first @ table @ second.T if len(rows) < len(columns) else first @ (table @ second.T)
+            table = next(tables)
+            product = first @ table @ second.T if len(rows) < len(columns) else first @ (table @ second.T)
+            patch = _Patch(rows, columns, product)
+            yield from (patch, patch.T)
 
     def full(self) -> Floats:
         """The cross-product itself."""
@@ -73,9 +111,8 @@ class Gram:
             return self.tables[0]
         check_square(self.width)
         product = np.zeros((self.width, self.width))
-        for rows, columns, block in self._blocks():
-            _put(product, rows, columns, block)
-            _put(product, columns, rows, block.T)
+        for patch in self._patches():
+            patch.put_in(product)
         return product
 
     def _diagonal_part(self) -> int | None:
@@ -89,7 +126,7 @@ class Gram:
         part = self._diagonal_part()
         return 0 if part is None else len(self.codings[part][0])
 
-    def in_parts(self) -> tuple[Floats, Positions, Floats]:
+    def in_parts(self) -> tuple[Floats, Positions, DenseOrSparse]:
         """The diagonal; the columns outside that part; and those columns of the cross-product."""
         part, diagonal, is_other = self._diagonal_part(), np.empty(self.width), np.ones(self.width, dtype=bool)
         if part is not None:
@@ -97,11 +134,8 @@ class Gram:
             diagonal[columns], is_other[columns] = coding.data**2 * self.tables[2 + 2 * part][coding.indices], False
         others, places = np.flatnonzero(is_other), np.cumsum(is_other) - 1
         check_square(len(others))
-        products = np.empty((self.width, len(others)))
-        for rows, columns, block in self._blocks(skipped=part):
-            if is_other[columns[:1]].all():
-                _put(products, rows, places[columns], block)
-            if is_other[rows[:1]].all():
-                _put(products, columns, places[rows], block.T)
-        diagonal[others] = products[others, np.arange(len(others))]
+        patches = [patch for patch in self._patches(skipped=part) if is_other[patch.columns[:1]].all()]
+        patches = [patch._replace(columns=places[patch.columns]) for patch in patches]
+        products = _assembled(patches, (self.width, len(others)))
+        diagonal[others] = products[others].diagonal()
         return diagonal, others, products

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from glmpy.arrays import Floats
+from glmpy.arrays import DenseOrSparse, Floats
 from glmpy.engine.matrix import Packed
 from glmpy.limits import check_square
 
@@ -51,12 +51,12 @@ class Inverse:
         root[kept] = np.linalg.cholesky(self.matrix()[np.ix_(kept, kept)])
         return root
 
-    def times(self, values: Floats) -> Floats:
-        """Its product with a vector or a matrix."""
-        product = 0 if self.diagonal is None else (self.diagonal * values.T).T
+    def times(self, values: DenseOrSparse) -> DenseOrSparse:
+        """Its product with a vector or a matrix. A diagonal alone leaves a sparse matrix sparse."""
+        product = 0 if self.diagonal is None else (values.T * self.diagonal).T
         if self.added.size or self.diagonal is None:
             product = product + self.added @ (self.added.T @ values)
-        return np.asarray(product if self.removed is None else product - self.removed @ (self.removed.T @ values))
+        return product if self.removed is None else product - self.removed @ (self.removed.T @ values)
 
     def scaled(self, factor: float) -> "Inverse":
         """Times a number."""

@@ -11,12 +11,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from glmpy.arrays import Floats, Positions
+from glmpy.arrays import SPARSE_SHARE, DenseOrSparse, Floats, Positions
 from glmpy.engine.gram import Coding, Gram
 from glmpy.limits import check_square
 
 BUFFER_ROWS = 2048  # scaled at a time for a cross-product, which spares a second allocation of the design's size
 PIECE_VALUES = 2**20  # of a dense temporary
+LARGE_TABLE = 2**17  # sums by cell: with more, filling a table can cost more than the rows in it
 NARROW_COLUMNS, NARROW_ROWS = 15, 4096  # so long and thin, a product of matrices spends its time on copying them
 
 
@@ -92,6 +93,17 @@ def cell_sums(cells: Positions, count: int, scale: Floats | None) -> sparse.csc_
     """The sparse matrix that sums scaled rows into ``count`` cells."""
     ones, starts = _one_entry_each(len(cells))
     return sparse.csc_array((ones if scale is None else scale, cells, starts), (count, len(cells)))
+
+
+def _pair_table(first: Coded, second: Coded, weights: Floats) -> DenseOrSparse:
+    """The total weight in each pair of two parts' cells."""
+    shape = first.coding.shape[1], second.coding.shape[1]
+    cells, weights = shape[0] * shape[1], first.scaled(second.scaled(weights))
+    if cells > LARGE_TABLE and len(weights) < SPARSE_SHARE * cells:
+        return sparse.csr_array((weights, (first.cells, second.cells)), shape)
+    pairs = first.cells * np.int32(shape[1])
+    pairs += second.cells
+    return (cell_sums(pairs, cells, None) @ weights).reshape(shape)
 
 
 def _is_narrow(values: Floats) -> bool:
@@ -235,11 +247,7 @@ class Packed(DesignMatrix):
                 against_dense = (sums @ by_row).T
             is_known = has_intercept and part.scale is None  # the cells' weights are the intercept's row
             tables += [against_dense, against_dense[0] if is_known else sums @ part.scaled(weights)]
-        for first, second in combinations(self.coded, 2):
-            inner = second.coding.shape[1]
-            pairs = first.cells * np.int32(inner)
-            pairs += second.cells
-            tables.append(cell_sums(pairs, first.coding.shape[1] * inner, first.scale) @ second.scaled(weights))
+        tables += [_pair_table(first, second, weights) for first, second in combinations(self.coded, 2)]
         return Gram(self.width, self.columns, [(part.columns, part.coding) for part in self.coded], tables)
 
     def group_sums(self, weights: Floats, groups: Positions, count: int) -> sparse.csr_array:

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from glmpy.arrays import Floats, Positions
-from glmpy.engine.matrix import DesignMatrix, Packed
+from glmpy.engine.matrix import LARGE_TABLE, DesignMatrix, Packed
 from glmpy.engine.threads import map_on_threads, quietly, reduce_on_threads
 
 T = TypeVar("T")
 BLOCK_ROWS = 65_536
 BLOCK_VALUES = 3 * 2**18  # dense values in a block: with its temporaries, it stays in the last-level cache
-LARGE_TABLE = 2**17  # sums by cell: with more, blocks grow, or their tables would cost more than their rows
 ROWS_PER_COLUMN = 8  # at the least, so that a wide block's cross-product costs more than merging it
 
 

@@ -9,12 +9,13 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from glmpy.arrays import Floats, Mask, Positions
+from glmpy.arrays import DenseOrSparse, Floats, Mask, Positions, as_dense
 from glmpy.engine.aliasing import last_entries
 from glmpy.engine.gram import Gram
 from glmpy.engine.inverse import Inverse
-from glmpy.engine.matrix import Packed
+from glmpy.engine.matrix import Packed, cell_sums
 from glmpy.engine.rows import Block, Rows
 from glmpy.engine.triangle import (
     CHOLESKY_LIMIT,
@@ -69,7 +70,7 @@ class _Progress(NamedTuple):
     null: Floats
     stages: tuple[tuple[Positions, Triangle], ...] = ()
 
-    def plus(self, columns: Positions, residuals: Floats, own: Triangle) -> "_Progress":
+    def plus(self, columns: Positions, residuals: DenseOrSparse, own: Triangle) -> "_Progress":
         """With some more columns. X maps ``residuals`` to what is left of them, of which ``own`` is the triangle."""
         added = np.hstack([self.inverse.added, residuals @ own.whitener]) if self.stages else residuals @ own.whitener
         null = self.null if own.null is None else np.hstack([self.null, residuals @ own.null])
@@ -97,7 +98,7 @@ class _Stages:
         self.is_dense = ~np.isin(self.others, np.concatenate([columns for columns, _ in gram.codings]))
         if ridge is not None:
             self.diagonal = self.diagonal + ridge
-            self.products[self.others, np.arange(len(self.others))] += ridge[self.others]
+            self.products = self.products + self._selection(self.others) * ridge[self.others]
         self.earlier = rank_from if isinstance(rank_from, StagedTriangle) else None
         self.empty = self.is_first & (self.diagonal == 0)
 
@@ -115,20 +116,21 @@ class _Stages:
         kept = np.flatnonzero(~np.isin(columns, lost))
         return Aliasing(kept, len(columns))
 
-    def _products_of(self, which: Mask) -> Floats:
-        return self.products if which.all() else self.products[:, which]  # which would copy all of them
+    def _selection(self, columns: Positions) -> sparse.csr_array:
+        """Directions that X maps to some of its columns."""
+        return cell_sums(columns, len(self.diagonal), None).tocsr()
 
-    def _residuals(self, so_far: _Progress, which: Mask) -> Floats:
+    def _products_of(self, which: Mask) -> DenseOrSparse:
+        return self.products if which.all() else self.products[:, np.flatnonzero(which)]  # which would copy them all
+
+    def _residuals(self, so_far: _Progress, which: Mask) -> DenseOrSparse:
         """Directions that X maps to some columns' residuals."""
-        columns, residuals = self.others[which], so_far.inverse.times(self._products_of(which))
-        residuals *= -1
-        residuals[columns, np.arange(len(columns))] = 1
-        return residuals
+        return self._selection(self.others[which]) - so_far.inverse.times(self._products_of(which))
 
     def by_products(self, so_far: _Progress, which: Mask, limit: float, may_alias: bool = True) -> _Progress | None:
         """Add columns from the cross-product alone, unless they are too ill-conditioned for that."""
         columns, residuals = self.others[which], self._residuals(so_far, which)
-        left = self._products_of(which).T @ residuals  # the residuals' own cross-product
+        left = as_dense(self._products_of(which).T @ residuals)  # the residuals' own cross-product
         norms, ranked = np.sqrt(self.diagonal[columns]), self._ranked(columns)
         own = cholesky(left, ranked, norms)
         if own is not None and own.condition <= limit:
@@ -143,7 +145,7 @@ class _Stages:
 
     def by_rows(self, so_far: _Progress, which: Mask) -> _Progress | None:
         """Add columns from the QR of their residuals, which are refined once."""
-        columns, residuals = self.others[which], self._residuals(so_far, which)
+        columns, residuals = self.others[which], as_dense(self._residuals(so_far, which))
         left_over = self.rows.reduce(partial(_products, self.weigh, residuals))
         residuals -= so_far.inverse.times(left_over + (0 if self.ridge is None else self.ridge[:, None] * residuals))
         root = root_of_rows(self.rows, self.weigh, partial(_images, residuals), len(columns))
@@ -188,12 +190,10 @@ def _without(inverse: Inverse, aliased: Positions, null: Floats) -> Inverse:
     """The inverse once each ``aliased`` coefficient has been moved to zero, along its own column of ``null``."""
     assert inverse.diagonal is not None
     diagonal = inverse.diagonal.copy()
-    in_first = aliased[diagonal[aliased] > 0]
-    moved = np.zeros((len(diagonal), len(in_first)))
-    moved[in_first, np.arange(len(in_first))] = np.sqrt(diagonal[in_first])
-    diagonal[in_first] = 0
-    added = np.hstack([inverse.added, moved])
-    added -= null @ added[aliased]
+    is_in_first = diagonal[aliased] > 0
+    from_diagonal = null[:, is_in_first] * np.sqrt(diagonal[aliased[is_in_first]])
+    diagonal[aliased] = 0
+    added = np.hstack([inverse.added - null @ inverse.added[aliased], from_diagonal])
     added[aliased] = 0
     return Inverse(added, diagonal)
 
@@ -203,7 +203,7 @@ def staged_triangle(
 ) -> StagedTriangle | None:
     """As `decompose`. The aliased columns are R's, those that the ones to their left give, whatever their stages."""
     stages = _Stages(rows, weigh, gram, ridge, rank_from)
-    found = stages.all_columns() if np.isfinite(stages.products).all() and np.isfinite(stages.diagonal).all() else None
+    found = stages.all_columns() if np.isfinite(stages.diagonal).all() else None
     if found is None:
         return None
     condition = max(own.condition for _, own in found.stages)

@@ -46,6 +46,37 @@ def test_coefficients_errors_and_aliasing_are_those_of_the_dense_fit(terms, coun
     assert_allclose(predict(fit, d[:9], se_fit=True), predict(twin, se_fit=True)[:9], rtol=1e-6)
 
 
+SECOND_FACTORS = [
+    "factor(firm)",
+    "factor(g %/% 4)",
+    "C(factor(g %/% 5), contr.sum)",
+    "factor(firm):x",
+    "factor(sector)",
+]
+
+
+@settings(max_examples=15)
+@given(st.permutations([*SECOND_FACTORS, "level", "year + I(year^2)"]), st.integers(0, 2), st.booleans())
+def test_a_second_large_factor_in_sparse_tables_gives_the_dense_fit(terms, place, counts):
+    d, (response, *family) = panel(people=240, each=7), ("n", "poisson") if counts else ("y",)
+    moves = np.random.default_rng(1).integers(3, size=len(d))
+    d["firm"] = d.g // 60 * 10 + (d.g + moves) % 10  # four sets of firms that no one moves between
+    d["sector"] = d.firm // 5
+    terms = terms[:2]
+    terms.insert(place, "factor(g)")
+    formula = f"{response} ~ {' + '.join(terms)}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("glmpy.design.schema.SPARSE_VALUES", 0)
+        patch.setattr("glmpy.engine.matrix.LARGE_TABLE", 0)
+        patch.setattr("glmpy.engine.matrix.SPARSE_SHARE", 1e9)
+        patch.setattr("glmpy.engine.gram.SPARSE_SHARE", 1e9)
+        fit = glm(formula, d, *family) if counts else lm(formula, d)
+    twin = dense_twin(fit, d, response, *family)
+    assert_array_equal(fit.coef.isna(), twin.coef.isna())
+    assert_allclose(fit.se, twin.se, rtol=1e-6)
+    assert_allclose(fit.coef / fit.se, twin.coef / twin.se, atol=1e-6)
+
+
 @pytest.mark.parametrize("gaps", [[(7, 9)], [(0, 9)], [(7, 0), (3, 3)], [(0, 0)]])
 def test_empty_cells_are_aliased_in_rs_order(gaps):
     d = panel(people=18, each=400, periods=16)

@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from glmpy.arrays import Floats
+from glmpy.arrays import DenseOrSparse, Floats, as_dense
 from glmpy.engine.rows import GroupRows
-from glmpy.solvers.mixed.structure import Effects, Matrix, Products, Structure
+from glmpy.solvers.mixed.structure import Effects, Products, Structure
 
 
 def _product(first: Floats, second: Floats) -> Floats:
@@ -25,19 +25,19 @@ def _transposed(matrices: Floats) -> Floats:
     return matrices.swapaxes(0, 1)
 
 
-def _combined(matrices: Floats, couplings: Sequence[Matrix]) -> list[Matrix]:
+def _combined(matrices: Floats, couplings: Sequence[DenseOrSparse]) -> list[DenseOrSparse]:
     """Small matrices times the rows that each group has in some couplings."""
 
-    def scaled(factors: Floats, coupling: Matrix) -> Matrix:
+    def scaled(factors: Floats, coupling: DenseOrSparse) -> DenseOrSparse:
         return sparse.diags_array(factors) @ coupling if sparse.issparse(coupling) else factors[:, None] * coupling
 
     return [sum(map(scaled, row[1:], couplings[1:]), scaled(row[0], couplings[0])) for row in matrices]
 
 
-def _row_products(couplings: Sequence[Matrix], dense: Sequence[Floats]) -> Floats:
+def _row_products(couplings: Sequence[DenseOrSparse], dense: Sequence[Floats]) -> Floats:
     """The small matrices of the products of each group's rows."""
 
-    def by_group(first: Matrix, second: Floats) -> Floats:
+    def by_group(first: DenseOrSparse, second: Floats) -> Floats:
         return (first * second).sum(axis=1) if sparse.issparse(first) else np.einsum("gr,gr->g", first, second)
 
     return np.array([[by_group(first, second) for second in dense] for first in couplings])
@@ -67,7 +67,7 @@ class _Step(NamedTuple):
     K: Floats
     own: Floats  # its cross-product
     with_holders: Floats
-    with_rest: Sequence[Matrix]
+    with_rest: Sequence[DenseOrSparse]
 
 
 class Derivatives(NamedTuple):
@@ -92,7 +92,7 @@ class Elimination:
             self.log_det += log_det
             reduced = _combined(step.K, step.with_rest)
             for own, image in zip(step.with_rest, reduced):
-                rest -= (own.T @ image).toarray() if sparse.issparse(own) else own.T @ image
+                rest -= as_dense(own.T @ image)
             if k < len(chain):
                 to_parents, pull = structure.to_parents[place], _transposed(step.with_holders)
                 chain = structure.summed(place, chain[k:, k:] - _product(pull, _product(step.K, step.with_holders)))

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate, combinations, pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from glmpy.arrays import Floats, Positions
+from glmpy.arrays import SPARSE_SHARE, DenseOrSparse, Floats, Positions
 from glmpy.engine.matrix import Packed, cell_sums
 from glmpy.engine.rows import Block, GroupRows, Rows
 from glmpy.engine.systems import weighted_triangle
@@ -24,9 +24,7 @@ from glmpy.errors import GlmpyError
 MAX_CROSSED = 10_000  # random effects outside the chain, which make one dense system
 MAX_COUPLING = 5 * 10**8  # the chain's effects times those
 DENSE_VALUES = 100_000  # up to this size, a dense matrix is quicker than a sparse one
-SPARSE_SHARE = 0.1  # of a matrix's entries: with more that are not zero, dense arithmetic is quicker
 
-Matrix: TypeAlias = Any  # dense or sparse
 Effects: TypeAlias = Sequence[Floats]  # for each grouping factor, a value for each of its columns and groups
 
 
@@ -34,7 +32,7 @@ class Products(NamedTuple):
     """Z'WZ, with any other columns beside Z."""
 
     chain: Floats  # the chain's columns with each other, in each group of its first factor
-    coupling: tuple[Matrix, ...]  # for each of those columns: groups by the rest
+    coupling: tuple[DenseOrSparse, ...]  # for each of those columns: groups by the rest
     rest: Floats
 
 
@@ -186,7 +184,7 @@ class Structure:
         ]
         return np.array(places), np.concatenate([groups[factor].values for factor in self.crossed])
 
-    def _rest(self, groups: Sequence[GroupRows], others: Floats) -> Matrix:
+    def _rest(self, groups: Sequence[GroupRows], others: Floats) -> DenseOrSparse:
         """The rows by the rest."""
         if not self.crossed:
             return others.T
