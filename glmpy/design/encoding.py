@@ -56,6 +56,7 @@ class Encoding:
     effects: GroupEffects | None = None  # a mixed model's estimates, in the rows that are fitted or scored
     new_effects: GroupEffects | None = None  # the same in new rows; without them, verbs see the fixed effects
     unseen: Unseen = "error"
+    left_out: frozenset[str] = frozenset()  # constants that a saved model lacks, since they are longer than its data
 
     def with_layout(self, layout: Layout) -> "Encoding":
         """The encoding of other columns of the same variables."""
@@ -71,7 +72,7 @@ class Encoding:
 
     def evaluator(self, rows: Table | Scope) -> Evaluator:
         """An evaluator that replays on new rows what the fit learnt."""
-        scope = rows if isinstance(rows, Scope) else NewRows(rows, self.constants, self.owners)
+        scope = rows if isinstance(rows, Scope) else NewRows(rows, self.constants, self.owners, self.left_out)
         return Evaluator(scope, Memory("replay", self.known, self.unseen == "na"))
 
     def frame_of(self, table: Table) -> ModelFrame:

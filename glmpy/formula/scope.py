@@ -175,15 +175,23 @@ def scope_of(variables: Mapping[str, Value], constants: Mapping[str, Any]) -> Sc
 class NewRows(Scope):
     """The scope of a prediction: the fit's constants and functions, and the new table for all else."""
 
-    def __init__(self, table: Table, constants: Mapping[str, Any], owners: frozenset[str]) -> None:
+    def __init__(
+        self, table: Table, constants: Mapping[str, Any], owners: frozenset[str], left_out: frozenset[str]
+    ) -> None:
         super().__init__(table, {}, constants)
         self.owners = owners
+        self.left_out = left_out
 
     def absent(self, name: str) -> GlmpyError:
         if name == "(offset)":
             return GlmpyError(
                 "The fit's offset was given as an array, so it cannot be rebuilt for new data. "
                 'Refit with an expression, as in offset="log(exposure)".'
+            )
+        if name in self.left_out:
+            return GlmpyError(
+                f"The model's file does not hold your '{name}', which is longer than the data. "
+                "Give it in the env of load_model, or as a column of the new data."
             )
         near = suggest(name, self.table.names if self.table else ())
         return GlmpyError(f"The new data has no column '{name}', which the model uses. Add it.{near}")

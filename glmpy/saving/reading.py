@@ -3,11 +3,13 @@
 import datetime
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
+from glmpy.design.encoding import Encoding
 from glmpy.design.row_arguments import NOT_HELD
 from glmpy.design.saved import refuse
 from glmpy.errors import GlmpyError
@@ -107,7 +109,8 @@ class Reader:
         if kind in FITS:
             return _fit(FITS[kind], fields)
         if kind in RECORDS:
-            return _record(RECORDS[kind], fields)
+            record = _record(RECORDS[kind], fields)
+            return self._with_left_out(record) if isinstance(record, Encoding) else record
         own: dict[str, Callable[..., Any]] = {"array": self._array, "from env": self._from_env}
         return (own.get(kind) or _BUILDERS[kind])(**fields)
 
@@ -119,6 +122,11 @@ class Reader:
         if flat.size != math.prod(shape) or max(shape, default=0) > max(flat.size, MAX_EMPTY_LENGTH):
             raise ValueError(f"an array of {flat.size} values claims the shape {shape}")
         return flat.astype(kind).reshape(shape, order=order)
+
+    def _with_left_out(self, encoding: Encoding) -> Encoding:
+        """With those of the long vectors that the caller gives. Only predictions need them."""
+        given = {name: self.scope.variable(name) for name in encoding.left_out if name in self.scope.env}
+        return replace(encoding, constants=encoding.constants | given)
 
     def _from_env(self, name: str) -> Any:
         bare, is_function = name[:-2], name.endswith("()")

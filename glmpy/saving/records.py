@@ -146,7 +146,7 @@ _DISTRIBUTIONS = {
 _DESIGNS = {
     "sample": Record(SavedSample, "encoding captured columns examples means largest sums reference"),
     "path design": Record(Design, "names has_ones encoding has_own_names offsets"),
-    "encoding": Record(Encoding, "spec schema response rule known constants owners units counts random"),
+    "encoding": Record(Encoding, "spec schema response rule known constants owners units counts random left_out"),
     "specification": Record(Specification, "terms weights offset na_action contrasts"),
     "terms": Record(Terms, "response variables terms intercept offsets parts bars random fixed_effects"),
     "random term": Record(RandomTerm, "effects grouping text"),

@@ -45,14 +45,10 @@ def stripped_encoding(encoding: Encoding) -> Encoding:
     rows = sum(encoding.counts)
     # A call that looks across rows has learnt its arguments whole. Without them, it refuses any rows.
     known = {key: [None] if key[0] == "rows" else value for key, value in encoding.known.items()}
-    constants = {
-        key: _saved_constant(key, value, rows)
-        for key, value in encoding.constants.items()
-        if not (isinstance(value, VALUES) and size(value) > rows)  # such as z in diff(z)
-    }
-    return replace(
-        encoding, known=known, constants=constants, schema=replace(encoding.schema, terms=encoding.spec.terms)
-    )
+    long = {key for key, value in encoding.constants.items() if isinstance(value, VALUES) and size(value) > rows}
+    constants = {key: _saved_constant(key, value, rows) for key, value in encoding.constants.items() if key not in long}
+    schema = replace(encoding.schema, terms=encoding.spec.terms)
+    return replace(encoding, known=known, constants=constants, schema=schema, left_out=encoding.left_out | long)
 
 
 def stripped_call(call: Call[Any]) -> Call[Any]:

@@ -133,6 +133,15 @@ def test_an_array_of_the_callers_comes_with_the_new_rows(reloaded):
     assert_series_equal(loaded.update(data=d, weights=outside + 1).coef, fit.coef)
 
 
+@pytest.mark.parametrize("term", ["table[round(age)]", "I(round(age) %in% table)", "I(age / mean(table))"])
+def test_a_vector_longer_than_the_data_comes_through_env(term, reloaded):
+    env = {"table": np.arange(1.0, 99) ** 2 % 53, "age": np.zeros(99)}
+    fit = lm(f"claims ~ {term}", policies(50), env=env)
+    assert_series_equal(predict(reloaded(reloaded(fit), env), policies(9)), predict(fit, policies(9)))
+    with pytest.raises(GlmpyError, match="does not hold your 'table'"):
+        predict(reloaded(fit), policies(9))
+
+
 def test_a_call_across_rows_still_refuses_other_rows(reloaded):
     with pytest.raises(GlmpyError, match="looks across rows"):
         predict(reloaded(lm("claims ~ rank(age)", policies(50))), policies(9))
