@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Literal
 
@@ -13,7 +13,6 @@ from glmpy.arrays import Floats
 from glmpy.effects.expressions import Expression
 from glmpy.effects.quantities import Quantities
 from glmpy.errors import GlmpyError, listing
-from glmpy.fit.contract import Fit
 from glmpy.fit.estimates import Estimates, wald_statistic
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import Need
@@ -70,21 +69,30 @@ def _equation(weights: Floats, constant: float, names: list[str]) -> str:
     return f"{' '.join(terms).removeprefix(' + ')} = {'- ' * bool(constant < 0)}{format_number(abs(constant), 10)}"
 
 
-def restriction_statistic(fit: Fit, matrix: Floats, constants: Floats, covariance: Floats) -> float:
-    """Wald's statistic for ``matrix @ coefficients = constants``."""
-    estimates = fit.estimates
-    values, errors = Quantities.of(matrix @ estimates.values, matrix).estimated(estimates, covariance)
-    if np.isnan(errors).any():
-        lacking = estimates.names[estimates.lack_variance(covariance) & matrix[np.isnan(errors)].any(axis=0)]
-        raise GlmpyError(f"The hypothesis needs coefficients with no standard error: {listing(lacking)}. See lrtest.")
-    covaried = matrix[:, estimates.covaried]
-    statistic = wald_statistic(values - constants, covaried @ np.nan_to_num(covariance) @ covaried.T)
+def lack_of_errors(names: Iterable[str]) -> GlmpyError:
+    """The refusal of a hypothesis about these coefficients."""
+    return GlmpyError(f"The hypothesis needs coefficients with no standard error: {listing(names)}. See lrtest.")
+
+
+def checked_wald_statistic(differences: Floats, covariance: Floats) -> float:
+    """Wald's statistic, or a refusal if there is none."""
+    statistic = wald_statistic(differences, covariance)
     if math.isnan(statistic):
         raise GlmpyError(
             "The hypotheses have a singular covariance: one follows from the others, or there are more of them than "
             "clusters. Leave some out."
         )
     return statistic
+
+
+def _restriction_statistic(estimates: Estimates, matrix: Floats, constants: Floats, covariance: Floats) -> float:
+    """Wald's statistic for ``matrix @ coefficients = constants``."""
+    values, errors = Quantities.of(matrix @ estimates.values, matrix).estimated(estimates, covariance)
+    if np.isnan(errors).any():
+        is_needed = matrix[np.isnan(errors)].any(axis=0)
+        raise lack_of_errors(estimates.names[estimates.lack_variance(covariance) & is_needed])
+    covaried = matrix[:, estimates.covaried]
+    return checked_wald_statistic(values - constants, covaried @ np.nan_to_num(covariance) @ covaried.T)
 
 
 @public(aliases={"model": "fit", "vcov_": "vcov"})
@@ -135,7 +143,7 @@ def linearHypothesis(
         constants = constants + np.ravel(rhs)
     if not matrix.any(axis=1).all() or not len(matrix):
         raise GlmpyError("Each hypothesis must be about some coefficient.")
-    statistic = restriction_statistic(inner, matrix, constants, partial_covariance(fit, vcov))
+    statistic = _restriction_statistic(estimates, matrix, constants, partial_covariance(fit, vcov))
     df, left, has_squares = len(matrix), inner.df_residual, math.isfinite(inner.robust_df)
     columns = {"Res.Df": np.array([left + df, left], dtype=float), "Df": np.array([np.nan, df])}
     if has_squares and vcov is None:

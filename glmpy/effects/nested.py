@@ -7,9 +7,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from glmpy.effects.hypotheses import restriction_statistic
+from glmpy.effects.hypotheses import checked_wald_statistic, lack_of_errors
 from glmpy.errors import GlmpyError, listing
-from glmpy.fit.estimates import wald_statistic
 from glmpy.fit.fitted import AnyFitted, Fitted, unwrap
 from glmpy.fit.fitting import fit_other_terms, scope_again
 from glmpy.fit.needs import CLASSICAL, Need
@@ -17,7 +16,7 @@ from glmpy.formula.callers import caller_variables
 from glmpy.formula.terms import revise
 from glmpy.inference.analysis import falls, models_table
 from glmpy.inference.comparable import check_same_likelihood, check_same_response
-from glmpy.inference.covariance import Covariance, covariance_of
+from glmpy.inference.covariance import Covariance, partial_covariance
 from glmpy.inference.prediction import TermChoice, chosen_terms
 from glmpy.printing.tables import AnovaTable
 from glmpy.public import public
@@ -85,12 +84,14 @@ def _wald(first: AnyFitted, second: AnyFitted, vcov: Covariance | None) -> float
             f"waldtest needs one model's coefficients among the other's, but {listing(foreign) or 'none'} differ. "
             "Use linearHypothesis or lrtest."
         )
-    tested = np.flatnonzero(~estimates.aliased & ~estimates.names.isin(own.names[~own.aliased]))
-    covariance = covariance_of(large, vcov)
-    if not estimates.has_error[tested].all() or not estimates.aliased.any():
-        return restriction_statistic(unwrap(large), np.eye(len(covariance))[tested], np.zeros(len(tested)), covariance)
+    is_tested = ~estimates.aliased & ~estimates.names.isin(own.names[~own.aliased])
+    covariance = partial_covariance(large, vcov)
+    lacks_error = is_tested & estimates.lack_variance(covariance)
+    if lacks_error.any():
+        raise lack_of_errors(estimates.names[lacks_error])
     # Beside aliased columns, a coefficient need not be estimable alone, but its test is still that of the two models.
-    return wald_statistic(estimates.values[tested], covariance[np.ix_(tested, tested)])
+    places = np.flatnonzero(is_tested[estimates.covaried])
+    return checked_wald_statistic(estimates.values[is_tested], covariance[np.ix_(places, places)])
 
 
 @public(aliases={"object": "fit"})

@@ -164,6 +164,7 @@ def test_twelve_thousand_people_give_the_within_estimator(wide):
     assert anova(fit)["Df"].tolist() == [11_999, 4, 1, 1, fit.df_residual]
     t = summary(fit, vcov="~ g").coefficients.loc["x", "t value"]
     assert_allclose(glmpy.linearHypothesis(fit, "x = 0", vcov="~ g")["F"].iloc[1], t**2)
+    assert_allclose(glmpy.waldtest(fit, "x", vcov="~ g")["F"].iloc[1], t**2)
 
 
 def test_the_bar_hides_rows_and_a_long_summary_is_cut(wide):
