@@ -87,12 +87,7 @@ class GroupSums(NamedTuple):
         """X'd within each group, for each row d of a table: those rows, by groups, by columns."""
         if self.groups == 1:
             return X.transpose_times(derivatives)[:, None]
-        sums = np.zeros((len(derivatives), self.groups, X.width))
-        for run, piece in X.pieces():
-            columns, starts = piece.dense().T, np.arange(piece.size + 1)
-            for total, own in zip(sums, derivatives):
-                total += sparse.csc_array((own[run], codes[run], starts), (self.groups, piece.size)) @ columns
-        return sums
+        return np.array([X.group_sums(own, codes, self.groups).toarray() for own in derivatives])
 
     def __call__(self, block: Block, weights: Floats, codes: Positions) -> Floats:
         """Outputs by groups, by the weighted sum and then its derivative in each parameter."""
