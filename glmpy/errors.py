@@ -70,9 +70,12 @@ def calling_frame() -> FrameType:
 
 def warn(message: str, category: type[Warning] = GlmpyWarning) -> None:
     """Warn, pointing at the user's line."""
-    user, frame, level = calling_frame(), sys._getframe(), 1
+    user = calling_frame()
+    frame = sys._getframe()
+    level = 1
     while frame is not user and frame.f_back is not None:
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, category, stacklevel=level)
 
 

@@ -120,7 +120,9 @@ class Signature:
         aliases: Mapping[str, str] | None = None,
         refused: Collection[str] = (),
     ) -> None:
-        self.name, self.aliases, self.refused = name, aliases or {}, refused
+        self.name = name
+        self.aliases = aliases or {}
+        self.refused = refused
         named = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
         self.kinds = {p.name: kind_of(p.annotation) for p in named}
         self.defaults = {p.name: p.default for p in named if p.default is not p.empty}

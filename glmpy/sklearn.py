@@ -109,7 +109,10 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
         env: Variables | None = None,
         unseen: Unseen = "error",
     ) -> None:
-        self.formula, self.family, self.env, self.unseen = formula, family, env, unseen
+        self.formula = formula
+        self.family = family
+        self.env = env
+        self.unseen = unseen
 
     def _fit_table(self, formula: str, table: pd.DataFrame, y: NDArray[Any], weights: Floats | None) -> Model[Any]:
         return glm(formula, table, self.family, **self._options(y.astype(float), weights))
@@ -146,7 +149,9 @@ class FormulaClassifier(ClassifierMixin, _FormulaEstimator):
     unseen: Unseen = "error"  # a class cannot be NaN
 
     def __init__(self, formula: str = "~ .", family: FamilyLike = "binomial", *, env: Variables | None = None) -> None:
-        self.formula, self.family, self.env = formula, family, env
+        self.formula = formula
+        self.family = family
+        self.env = env
 
     def _fit_table(self, formula: str, table: pd.DataFrame, y: NDArray[Any], weights: Floats | None) -> Model[Any]:
         check_classification_targets(y)

@@ -28,8 +28,10 @@ def _t_of(r: float, n: int) -> float:
 
 
 def _pearson(x: Floats, y: Floats, side: str, level: float) -> TestResult:
-    n, r = len(x), float(np.corrcoef(x, y)[0, 1])
-    t, limits = _t_of(r, n), None
+    n = len(x)
+    r = float(np.corrcoef(x, y)[0, 1])
+    t = _t_of(r, n)
+    limits = None
     if n > 3:  # Fisher's z
         reach = special.ndtri((1 + level) / 2 if side == "two.sided" else level) / math.sqrt(n - 3)
         with np.errstate(divide="ignore"):
@@ -62,13 +64,16 @@ def _concordant_pairs(n: int) -> Floats:
 def _kendall(x: Floats, y: Floats, side: str, exact: bool | None, continuity: bool) -> TestResult:
     from scipy import stats  # here, since it is slow to import
 
-    n, tau = len(x), float(stats.kendalltau(x, y, method="asymptotic").statistic)
+    n = len(x)
+    tau = float(stats.kendalltau(x, y, method="asymptotic").statistic)
     pairs = n * (n - 1) / 2
     if (n < EXACT_KENDALL if exact is None else exact) and _can_be_exact(x, y):
         if n > MOST_EXACT_KENDALL:
             raise GlmpyError(f"An exact test takes up to {MOST_EXACT_KENDALL:,} pairs. Pass exact=False.")
-        concordant, chances = round((tau + 1) * pairs / 2), _concordant_pairs(n)
-        statistic, tails = {"T": float(concordant)}, (chances[: concordant + 1].sum(), chances[concordant:].sum())
+        concordant = round((tau + 1) * pairs / 2)
+        chances = _concordant_pairs(n)
+        statistic = {"T": float(concordant)}
+        tails = (chances[: concordant + 1].sum(), chances[concordant:].sum())
     else:  # Kendall (1970), with its correction for ties
         t, u = _tie_sizes(x), _tie_sizes(y)
         tied_x, tied_y = t @ (t - 1), u @ (u - 1)
@@ -78,7 +83,8 @@ def _kendall(x: Floats, y: Floats, side: str, exact: bool | None, continuity: bo
             18 * pairs * (n - 2)
         )
         z = float((score - continuity * np.sign(score)) / math.sqrt(variance))
-        statistic, tails = {"z": z}, (special.ndtr(z), special.ndtr(-z))
+        statistic = {"z": z}
+        tails = (special.ndtr(z), special.ndtr(-z))
     result = TestResult("Kendall's rank correlation tau", "", p_value_for(side, *tails), statistic, {}, {"tau": tau})
     return replace(result, hypothesis=hypothesis("tau", side, 0))
 
@@ -118,7 +124,8 @@ def _spearman_at_least(total: float, n: int) -> float:
 def _spearman(x: Floats, y: Floats, side: str, exact: bool | None, continuity: bool) -> TestResult:
     from scipy import stats  # here, since it is slow to import
 
-    n, rho = len(x), float(np.corrcoef(stats.rankdata(x), stats.rankdata(y))[0, 1])
+    n = len(x)
+    rho = float(np.corrcoef(stats.rankdata(x), stats.rankdata(y))[0, 1])
     mean = (n**3 - n) / 6
     total = mean * (1 - rho)
     if exact is not False and _can_be_exact(x, y) and n < SERIES_SPEARMAN:
@@ -176,7 +183,8 @@ def cor_test(
         columns = [Column.of_value(name, found.frame.used(name)) for name in found.terms.labels]
     else:
         raise GlmpyError('cor_test needs two columns, or a formula such as "~ a + b".')
-    data_name, side = f"{columns[0].name} and {columns[1].name}", side_of(alternative)
+    data_name = f"{columns[0].name} and {columns[1].name}"
+    side = side_of(alternative)
     first, second = complete_pairs(*columns)
     if len(first) < 3 or not (np.ptp(first) and np.ptp(second)):
         raise GlmpyError(f"cor_test needs three complete pairs of {data_name}, and neither may be constant.")

@@ -58,7 +58,8 @@ def _of_times(time: Time) -> _Description:
 
 
 def _of_factor(factor: Factor, most: int) -> _Description:
-    counts, names = np.bincount(factor.codes[factor.codes >= 0], minlength=len(factor.levels)), list(factor.levels)
+    counts = np.bincount(factor.codes[factor.codes >= 0], minlength=len(factor.levels))
+    names = list(factor.levels)
     gaps = int(missing(factor).sum())
     room = most - bool(gaps)
     if len(names) > room:
@@ -131,7 +132,8 @@ def describe(data: Any, digits: int | None) -> TableSummary | ColumnSummary:
         raise GlmpyError("summary is not supported for a Dask table. Use its own describe().")
     if is_table(data):
         table = Table(data)
-        names, values = table.names, [table.column(name) for name in table.names]
+        names = table.names
+        values = [table.column(name) for name in table.names]
     else:
         value = as_value(data)
         if not isinstance(value, Matrix):
@@ -139,7 +141,8 @@ def describe(data: Any, digits: int | None) -> TableSummary | ColumnSummary:
             result = ColumnSummary(found.values, found.names)
             result.texts = found.texts
             return result
-        names, values = [f"V{j + 1}" for j in range(len(value.values))], list(value.values)
+        names = [f"V{j + 1}" for j in range(len(value.values))]
+        values = list(value.values)
     columns = [_cells(value, digits or DIGITS) for value in values]
     height = max(map(len, columns), default=0)
     cells = np.array([column + [""] * (height - len(column)) for column in columns], dtype=object)

@@ -42,10 +42,8 @@ def _quantile(law: Law, p: Floats, lower_tail: bool, log_p: bool) -> Floats:
         return _plain_quantile(law, p, lower_tail)
     if ((p < LEAST_LOG) & np.isfinite(p)).any():
         raise GlmpyError(f"With log_p, p must be above {LEAST_LOG:.0f}, below which a probability underflows.")
-    own_tail, other_tail = (
-        _plain_quantile(law, np.exp(p), lower_tail),
-        _plain_quantile(law, -np.expm1(p), not lower_tail),
-    )
+    own_tail = _plain_quantile(law, np.exp(p), lower_tail)
+    other_tail = _plain_quantile(law, -np.expm1(p), not lower_tail)
     return np.where(p < math.log(0.5), own_tail, other_tail)
 
 
@@ -91,7 +89,8 @@ class DrawFunction(Protocol):
 
 def _docstring(name: str, kind: _Kind, distribution: Distribution) -> str:
     flags = "".join(f"{flag} : bool\n    {_FLAG_HELP[flag]}\n" for flag in kind.flags)
-    example, remark = kind.example.format(name, distribution.example), ""
+    example = kind.example.format(name, distribution.example)
+    remark = ""
     if kind.compute is None:
         remark = f"{distribution.stream or 'Its numbers are not those of R, which a warning says once.'}\n\n"
         if distribution.from_stream is None:
@@ -144,7 +143,8 @@ def draw(name: str, n: int, arguments: Mapping[str, Any]) -> np.ndarray:
 
 def _function(name: str) -> Any:
     """The public function of this name, with R's signature."""
-    kind, distribution = _KINDS[name[0]], DISTRIBUTIONS[name[1:]]
+    kind = _KINDS[name[0]]
+    distribution = DISTRIBUTIONS[name[1:]]
     defaults = {kind.first: REQUIRED, **distribution.parameters, **kind.flags}
     annotations: dict[str, object] = {"n": Draws} | dict.fromkeys(kind.flags, bool)
     parameters = [

@@ -96,7 +96,8 @@ def _some_exponentials(most: int) -> Floats:
 
     # Only now follow the draws that do begin: each where the one before it ended.
     starts: list[int] = []
-    place, following = 0, (np.arange(1, places + 1) + further).tolist()
+    place = 0
+    following = (np.arange(1, places + 1) + further).tolist()
     while place < places and len(starts) < most:
         starts.append(place)
         place = following[place]
@@ -125,8 +126,10 @@ def _by_inversion(is_random: Mask, zero: Floats, slope: Floats, level: Floats) -
 
     The probability of 0 is ``zero``, and that of k is ``slope / k + level`` times the one before.
     """
-    counts, active = np.zeros(len(zero), dtype=np.int64), np.flatnonzero(is_random)
-    left, probability = STREAM.uniform(len(active)), zero[active]
+    counts = np.zeros(len(zero), dtype=np.int64)
+    active = np.flatnonzero(is_random)
+    left = STREAM.uniform(len(active))
+    probability = zero[active]
     for count in range(1, MOST_COUNTED):
         goes_on = left >= probability
         active = active[goes_on]

@@ -88,17 +88,24 @@ def chisq_test(
     0.5555
     """
     counts, data_name = _counts(x, y)
-    observed, total, correction = counts.values, counts.values.sum(), 0.0
+    observed = counts.values
+    total = counts.values.sum()
+    correction = 0.0
     if np.squeeze(observed).ndim < 2:
-        method, df = "Chi-squared test for given probabilities", observed.size - 1
+        method = "Chi-squared test for given probabilities"
+        df = observed.size - 1
         shares = _given_shares(p, observed.size, rescale_p).reshape(observed.shape)
-        expected, unexplained = total * shares, 1 - shares
+        expected = total * shares
+        unexplained = 1 - shares
     else:
-        rows, columns = observed.sum(axis=1, keepdims=True) / total, observed.sum(axis=0, keepdims=True) / total
+        rows = observed.sum(axis=1, keepdims=True) / total
+        columns = observed.sum(axis=0, keepdims=True) / total
         if p is not None or not (rows.all() and columns.all()):
             raise GlmpyError("A test of independence takes no p, and no row or column of only zeros. Leave that out.")
-        method, df = "Pearson's Chi-squared test", (rows.size - 1) * (columns.size - 1)
-        expected, unexplained = total * rows * columns, (1 - rows) * (1 - columns)
+        method = "Pearson's Chi-squared test"
+        df = (rows.size - 1) * (columns.size - 1)
+        expected = total * rows * columns
+        unexplained = (1 - rows) * (1 - columns)
         if correct and df == 1:
             correction = min(0.5, np.abs(observed - expected).min())
             method += " with Yates' continuity correction" * bool(correction)
@@ -137,7 +144,8 @@ class _Enumeration:
         columns = np.zeros((1, 0), dtype=np.int64)
         for i, most in enumerate(room):
             left = total - columns.sum(axis=1)
-            low, high = np.maximum(left - room[i + 1 :].sum(), 0), np.minimum(left, most)
+            low = np.maximum(left - room[i + 1 :].sum(), 0)
+            high = np.minimum(left, most)
             choices = high - low + 1
             self.spend(int(choices.sum()) + 200)  # a step costs as much as some hundred tables
             within = np.arange(choices.sum()) - np.repeat(np.cumsum(choices) - choices, choices)
@@ -161,12 +169,14 @@ class _Enumeration:
 
     def p_value(self, table: Positions) -> float:
         """The total chance of the tables that are no likelier than this one."""
-        rows, totals = table.sum(axis=1), np.sort(table.sum(axis=0))
+        rows = table.sum(axis=1)
+        totals = np.sort(table.sum(axis=0))
         paths = {tuple(sorted(rows.tolist())): np.array([[0.0], [1.0]])}
         for total in totals[:-2]:
             paths = self.extended(paths, total)
         constant = _weights(table.sum(keepdims=True).ravel()) - _weights(rows) - _weights(totals)
-        limit, p = _weights(table.ravel()) + SAME_CHANCE, 0.0
+        limit = _weights(table.ravel()) + SAME_CHANCE
+        p = 0.0
         for room, (weights, counts) in paths.items():  # the last two columns settle each other
             columns = self.columns(np.array(room), totals[-2])
             endings = np.sort(_weights(columns) + _weights(room - columns))
@@ -180,7 +190,8 @@ def _weights(cells: Positions) -> Any:
 
 
 def _first_cell(table: Positions) -> FirstCell:
-    rows, first_column = table.sum(axis=1), table[:, 0].sum()
+    rows = table.sum(axis=1)
+    first_column = table[:, 0].sum()
     firsts = _Enumeration().columns(rows, first_column)
     return FirstCell(_weights(firsts) + _weights(rows - firsts), int(table[0, 0] - firsts[0, 0]))
 
@@ -222,7 +233,9 @@ def fisher_test(
         or counts.values.sum() > 2**31
     ):
         raise GlmpyError("fisher_test needs a table of whole counts, with at least two rows and two columns.")
-    table, side, method = counts.values.astype(np.int64), side_of(alternative), "Fisher's Exact Test for Count Data"
+    table = counts.values.astype(np.int64)
+    side = side_of(alternative)
+    method = "Fisher's Exact Test for Count Data"
     if table.shape != (2, 2):
         if side != "two.sided" or or_ != 1:
             raise GlmpyError("alternative and or_ are for a 2 x 2 table.")

@@ -21,7 +21,9 @@ class Law:
     def __init__(self, name: str, *shapes: ArrayLike, **placement: ArrayLike) -> None:
         from scipy import stats  # here, since it takes longer to import than all of glmpy
 
-        self.family, self.shapes, self.placement = getattr(stats, name), shapes, placement
+        self.family = getattr(stats, name)
+        self.shapes = shapes
+        self.placement = placement
         self.is_discrete = isinstance(self.family, stats.rv_discrete)
 
     def __call__(self, method: str, x: Floats) -> Floats:
@@ -43,7 +45,10 @@ class _WithLimit(Law):
     """A distribution that becomes another where a parameter is infinite, which SciPy does not allow."""
 
     def __init__(self, finite: Law, is_infinite: ArrayLike, limit: Law) -> None:
-        self.finite, self.is_infinite, self.limit, self.is_discrete = finite, is_infinite, limit, finite.is_discrete
+        self.finite = finite
+        self.is_infinite = is_infinite
+        self.limit = limit
+        self.is_discrete = finite.is_discrete
 
     def __call__(self, method: str, x: Floats) -> Floats:
         return np.where(self.is_infinite, self.limit(method, x), self.finite(method, x))

@@ -34,7 +34,8 @@ def _from_formula(found: PlainFrame) -> _Samples:
     y = Column.of_value(terms.response.text, frame.used(terms.response.text))
     if not terms.terms:
         return _Samples(y.name, [y.known()], ["mean of x"], "mean")
-    name, rows = terms.terms[0][0], np.flatnonzero(~np.isnan(y.values))
+    name = terms.terms[0][0]
+    rows = np.flatnonzero(~np.isnan(y.values))
     group = plain_factor(take(frame.used(name), rows), drop=True)
     if len(group.levels) != 2:
         raise GlmpyError(
@@ -122,7 +123,8 @@ def t_test(
     means = [float(own.mean()) for own in samples.values]
     if not error > CONSTANT * max(map(abs, means)):
         raise GlmpyError(f"The values of {samples.data_name} are constant, so they have no t test.")
-    estimate, side = means[0] - sum(means[1:]), side_of(alternative)
+    estimate = means[0] - sum(means[1:])
+    side = side_of(alternative)
     t = (estimate - mu) / error
     reach = error * special.stdtrit(df, (1 + conf_level) / 2 if side == "two.sided" else conf_level)
     two_samples = "Two Sample" if var_equal else "Welch Two Sample"
@@ -156,7 +158,8 @@ def shapiro_test(x: ColumnLike) -> TestResult:
     from scipy import stats  # here, since it is slow to import
 
     column = Column.of(x, "x")
-    values, (least, most) = column.known(), SHAPIRO_SIZES
+    values = column.known()
+    (least, most) = SHAPIRO_SIZES
     if not (least <= len(values) <= most and np.ptp(values) > 0):
         raise GlmpyError(f"shapiro_test needs {least} to {most:,} values that are not all equal. For more, use qqnorm.")
     statistic, p = stats.shapiro((values - values.mean()) / np.ptp(values))

@@ -85,7 +85,8 @@ def p_adjust(p: Numbers, method: Adjustment = "holm", n: Count | None = None) ->
 
 def _range_tail(means: int, widths: Floats, z: Floats) -> Floats:
     """The density of the largest of some normal numbers, times the chance that another is over a width below it."""
-    below, out_of_reach = special.log_ndtr(z), special.log_ndtr(z - widths)
+    below = special.log_ndtr(z)
+    out_of_reach = special.log_ndtr(z - widths)
     some_other_out = -np.expm1((means - 1) * np.log1p(-np.exp(out_of_reach - below)))
     return means * np.exp((means - 1) * below) * some_other_out
 

@@ -49,12 +49,14 @@ def mvrnorm(
     >>> np.cov(mvrnorm(50, [0, 0], [[1, 0.5], [0.5, 2]], empirical=True).T).round(6).tolist()
     [[1.0, 0.5], [0.5, 2.0]]
     """
-    mean, covariance = np.ravel(mu).astype(float), np.atleast_2d(Sigma).astype(float)
+    mean = np.ravel(mu).astype(float)
+    covariance = np.atleast_2d(Sigma).astype(float)
     is_square = covariance.shape == (len(mean), len(mean)) and len(mean) > 0
     if not (is_square and np.isfinite(covariance + mean).all() and np.allclose(covariance, covariance.T)):
         raise GlmpyError(f"Sigma must be a finite, symmetric matrix with a row for each of mu's {len(mean)} values.")
     variances, axes = linalg.eigh(covariance, driver="evr")
-    variances, axes = variances[::-1], axes[:, ::-1]
+    variances = variances[::-1]
+    axes = axes[:, ::-1]
     if variances[-1] < -tol * abs(variances[0]):
         raise GlmpyError("Sigma is not a covariance, since it is not positive semi-definite. Check its correlations.")
     standard = rnorm(n * len(mean)).reshape(len(mean), n).T

@@ -53,7 +53,8 @@ class FirstCell(NamedTuple):
     def limits(self, level: float, side: str) -> tuple[float, float]:
         """The odds ratios that one-sided tests just reject."""
         tail = (1 - level) / (2 if side == "two.sided" else 1)
-        has_lower, has_upper = side != "less" and self.place > 0, side != "greater" and self.place < len(self.logs) - 1
+        has_lower = side != "less" and self.place > 0
+        has_upper = side != "greater" and self.place < len(self.logs) - 1
         return (
             self._odds_ratio_where(self._at_least, tail) if has_lower else 0.0,
             self._odds_ratio_where(self._at_most, tail) if has_upper else math.inf,

@@ -68,15 +68,18 @@ def _weighted_positions(n: int, size: int, replace: bool, prob: Numbers) -> Posi
     if replace and np.count_nonzero(n * weights > 0.1) > ALIAS_VALUES:
         warn_of_other_stream("sample with replace and over 200 likely values")
     order = _descending(weights.tolist())
-    weights, draws = weights[order], STREAM.uniform(size)
+    weights = weights[order]
+    draws = STREAM.uniform(size)
     if replace:
         return order[np.searchsorted(np.cumsum(weights)[:-1], draws)]
-    chosen, total = [], 1.0
+    chosen = []
+    total = 1.0
     for draw in draws:
         place = np.searchsorted(np.cumsum(weights)[:-1], total * draw)
         chosen.append(order[place])
         total -= weights[place]
-        weights, order = np.delete(weights, place), np.delete(order, place)
+        weights = np.delete(weights, place)
+        order = np.delete(order, place)
     return np.array(chosen, dtype=np.int64)
 
 

@@ -26,7 +26,8 @@ CountTable: TypeAlias = CountFrame | CountSeries
 
 def _way(frame: ModelFrame, name: str, keeps_missing: bool, drops_unused: bool) -> tuple[Positions, list[object]]:
     factor = plain_factor(frame.used(name), drop=drops_unused)
-    codes, levels = factor.codes.astype(np.intp), factor.spelt_as_given()
+    codes = factor.codes.astype(np.intp)
+    levels = factor.spelt_as_given()
     if keeps_missing and (codes < 0).any():
         return np.where(codes < 0, len(levels), codes), [*levels, "<NA>"]
     return codes, levels
@@ -105,7 +106,8 @@ def xtabs(
 
 
 def _axes(counts: Counts, margin: Margins) -> list[int]:
-    names, axes = [way.name for way in counts.ways], []
+    names = [way.name for way in counts.ways]
+    axes = []
     for own in [margin] if isinstance(margin, int | str) else margin:
         if own not in (names if isinstance(own, str) else range(1, len(names) + 1)):
             raise GlmpyError(f"margin counts from 1 to {len(names)}, or names a way of the table; not {describe(own)}.")
@@ -163,7 +165,8 @@ def addmargins(A: ColumnLike, margin: Margins | None = None) -> CountTable:
      15  12   5  32
     """
     counts = Counts.of(A, "A")
-    values, ways = counts.values, list(counts.ways)
+    values = counts.values
+    ways = list(counts.ways)
     for axis in range(values.ndim) if margin is None else _axes(counts, margin):
         values = np.concatenate([values, values.sum(axis=axis, keepdims=True)], axis=axis)
         ways[axis] = pd.Index([*ways[axis], "Sum"], name=ways[axis].name)

@@ -110,7 +110,8 @@ def _cell(value: str | float | None) -> str:
 def _render(fit: Model[Any], about: dict[str, str], format: str) -> str:
     if format == "text":
         return str(fit.summary())
-    table, notes = fit.tidy(), unwrap(fit).notes()
+    table = fit.tidy()
+    notes = unwrap(fit).notes()
     if format == "csv":
         return as_csv(table).rstrip("\n")
     if format == "json":

@@ -38,7 +38,8 @@ def _as_columns(predictions: pd.Series | pd.DataFrame) -> pd.DataFrame:
 def _with_leading_zeros(data: pd.DataFrame, args: argparse.Namespace) -> pd.DataFrame:
     """IDs and postcodes such as 007 were read as numbers, and must go out as they came in."""
     with warnings.catch_warnings(action="ignore"):  # the first reading gave them
-        typed, restored = read_table(args, as_text=True), data.copy()
+        typed = read_table(args, as_text=True)
+        restored = data.copy()
     for j, (name, column) in enumerate(data.items()):
         cells = typed[name] if list(typed.columns).count(name) == 1 and len(typed) == len(data) else column
         if column.dtype.kind in "iuf" and cells.dtype.kind == "O" and cells.str.match(r"0\d", na=False).any():
@@ -49,7 +50,8 @@ def _with_leading_zeros(data: pd.DataFrame, args: argparse.Namespace) -> pd.Data
 def run(argv: Sequence[str]) -> str | None:
     """Score, and give the text to print unless it goes to a file."""
     args = _parser().parse_args(argv)
-    model, data = load_model(args.model), read_table(args)
+    model = load_model(args.model)
+    data = read_table(args)
     options: dict[str, Any] = {
         name: getattr(args, name) for name in ("interval", "level", "unseen") if getattr(args, name) is not None
     }

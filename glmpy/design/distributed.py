@@ -142,8 +142,10 @@ class DaskSample(Sample):
     def of(cls, spec: Specification, rule: ResponseRule, scope: Scope) -> "DaskSample":
         """Run the model on the table's empty outline. Whatever that waits for is merged over all partitions."""
         assert scope.table is not None
-        lazy, constants = project(scope.table, spec.expressions), _constants(spec.expressions, scope)
-        parts, memory = partitions(lazy), Memory("part")
+        lazy = project(scope.table, spec.expressions)
+        constants = _constants(spec.expressions, scope)
+        parts = partitions(lazy)
+        memory = Memory("part")
         while True:
             outline = Scope(scope.table, {}, constants)
             try:

@@ -202,7 +202,8 @@ def learn_encoding(
     spec: Specification, rule: ResponseRule, scope: Scope, memory: Memory
 ) -> tuple[Encoding, ModelFrame]:
     """Evaluate a model's variables, and settle how they are encoded."""
-    terms, evaluator = spec.terms, Evaluator(scope, memory)
+    terms = spec.terms
+    evaluator = Evaluator(scope, memory)
     if terms.response is None:
         raise GlmpyError('The formula needs a response to the left of ~, as in "y ~ x".')
     frame = evaluate_frame(spec, evaluator)

@@ -181,7 +181,8 @@ def evaluate_variables(nodes: Mapping[str, Node], evaluator: Evaluator) -> Model
     """Evaluate variables, which must all have the same number of rows."""
     values = dict(zip(nodes, gather(evaluator.value, nodes.values())))
     mode = evaluator.memory.mode
-    rows, standard = evaluator.scope.size or 0, "the table"
+    rows = evaluator.scope.size or 0
+    standard = "the table"
     if values and mode == "all":
         standard = next(iter(values))
         rows = size(values[standard])

@@ -164,7 +164,8 @@ class GroupEffects:
 
     def offset(self, frame: ModelFrame) -> Floats:
         """Each row's share of the linear predictor."""
-        total, design = np.zeros(frame.size), self.design
+        total = np.zeros(frame.size)
+        design = self.design
         for factor in {design.factors[term] for term in self.values}:
             codes = design.groupings[factor].codes(frame, may_be_new=self.takes_new_groups)
             for term in sorted(self.values.keys() & design.terms_of(factor)):

@@ -87,7 +87,8 @@ class RowArguments:
 
     def _node(self, argument: str, scope: Scope) -> Node | None:
         """An argument as an expression. One that is given as values becomes a variable in the scope."""
-        value, key = getattr(self, argument), f"({argument})"
+        value = getattr(self, argument)
+        key = f"({argument})"
         if value is None or isinstance(value, str):
             return None if value is None else parse(value)
         is_lazy = scope.table is not None and scope.table.lazy is not None

@@ -32,7 +32,8 @@ def labelled_rows(frame: ModelFrame, values: Floats, columns: Labels, *, pad: bo
     if pad and frame.complete is not None:
         padded = np.full((*values.shape[:-1], len(frame.complete)), np.nan)
         padded[..., frame.complete] = values
-        values, rows = padded, frame.chosen
+        values = padded
+        rows = frame.chosen
     if columns is None:
         return pd.Series(values.reshape(-1), frame.labels(rows), copy=False)
     return pd.DataFrame(values.T, frame.labels(rows), columns, copy=False)
@@ -52,7 +53,8 @@ def _largest_response(block: Block) -> Largest:
 
 
 def _response_sums(block: Block) -> tuple[Floats, Floats]:
-    w, y = block.weights(), np.atleast_2d(block.y) * 1.0
+    w = block.weights()
+    y = np.atleast_2d(block.y) * 1.0
     return np.array([w.sum(), w @ w, (y**2 @ w).sum()]), y @ w
 
 

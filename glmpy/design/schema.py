@@ -86,7 +86,8 @@ def _entries(piece: _Piece) -> int:
 
 
 def _check_term(term: CodedTerm, pieces: Sequence[_Piece]) -> None:
-    factors, label = [piece for piece in pieces if piece.variable.levels], ":".join(term.labels)
+    factors = [piece for piece in pieces if piece.variable.levels]
+    label = ":".join(term.labels)
     cells = math.prod(len(piece.variable.levels) for piece in factors)
     if len(factors) > 1 and cells > MAX_CELLS:
         raise GlmpyError(f"{label} has {cells:,} cells, and the limit is {MAX_CELLS:,}. Group rare levels.")
@@ -144,7 +145,8 @@ class Schema:
     @cached_property
     def spans(self) -> dict[CodedTerm, range]:
         """The columns of each term. A design that is too wide is refused here, before memory is taken for it."""
-        spans, start = {}, 0
+        spans = {}
+        start = 0
         for term, pieces in zip(self.layout, self._pieces):
             spans[term] = range(start, start + _width(pieces))
             start += _width(pieces)
@@ -228,7 +230,8 @@ class Schema:
 
     def matrix(self, frame: ModelFrame) -> DesignMatrix:
         """The design of all the frame's rows, in compact form. Rows with a missing value hold nothing of use."""
-        encoded, position = self._encode(frame), np.arange(self.width)
+        encoded = self._encode(frame)
+        position = np.arange(self.width)
         parts: list[Part] = []
         for pieces, span in zip(self._pieces, self.spans.values()):
             columns = position[span.start : span.stop]
@@ -272,7 +275,8 @@ def _products(variables: Sequence[Floats]) -> Floats:
 
 def _cells(codes: Sequence[Positions], factors: Sequence[_Piece]) -> Positions:
     """Each row's cell in the grid of some factors, the first varying fastest."""
-    cells, count = codes[0], len(factors[0].variable.levels)
+    cells = codes[0]
+    count = len(factors[0].variable.levels)
     for own, factor in zip(codes[1:], factors[1:]):
         kind = code_type(count * len(factor.variable.levels))
         cells = cells + own.astype(kind) * kind.type(count)

@@ -52,7 +52,8 @@ class Family(NamedTuple):
 
     def p_values(self, statistics: Floats) -> Floats:
         """Two-sided, and adjusted."""
-        sizes, p = np.abs(statistics), two_sided_p(statistics, self.df)
+        sizes = np.abs(statistics)
+        p = two_sided_p(statistics, self.df)
         if self.size <= 1:
             return p
         if self.method in ("tukey", "dunnett", "scheffe"):

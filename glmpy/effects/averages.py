@@ -73,7 +73,8 @@ def _usual_values(averaging: Averaging, name: str) -> Value:
     if averaging.spreads[name].is_indicator:
         return np.array([0.0, 1.0])
     ordered = np.sort(averaging.population.column(name))
-    last, hinge = len(ordered) - 1, (len(ordered) + 3) // 2 / 2 - 1
+    last = len(ordered) - 1
+    hinge = (len(ordered) + 3) // 2 / 2 - 1
     places = np.array([0, hinge, last / 2, last - hinge, last])
     return np.unique((ordered[np.floor(places).astype(int)] + ordered[np.ceil(places).astype(int)]) / 2)
 
@@ -159,7 +160,8 @@ def _compared(low: Quantities, high: Quantities, comparison: str) -> Quantities:
     if comparison == "difference":
         return high - low
     with np.errstate(all="ignore"):
-        difference, ratio = on_its_scale(high) - on_its_scale(low), high.values / low.values
+        difference = on_its_scale(high) - on_its_scale(low)
+        ratio = high.values / low.values
         return difference.transformed(ratio, ratio) if comparison == "ratio" else difference
 
 
@@ -182,7 +184,9 @@ def _effects(
             f"There are {len(changes):,} comparisons to make, and it takes 1 to {MAX_SCENARIOS:,}. See variables=."
         )
     results, groups = averaging.run([{name: end.change} for (name, _), end in ends.items()])
-    means, tables, found = dict(zip(ends, results)), [], []
+    means = dict(zip(ends, results))
+    tables = []
+    found = []
     for name in in_order(asked):
         own = [change for change in changes if change.variable == name]
         labels = pd.concat([groups] * len(own), ignore_index=True)
@@ -240,10 +244,8 @@ def avg_comparisons(
     0  wool  mean(B) / mean(A)     0.814      0.042
     """
     inner = unwrap(fit, "avg_comparisons", Need.OPTIMUM, Need.INTERVALS, Need.COVARIANCE)
-    asked, kind = (
-        _asked(fit, predictor_names(inner) if variables is None else variables),
-        comparison.removesuffix("avg"),
-    )
+    asked = _asked(fit, predictor_names(inner) if variables is None else variables)
+    kind = comparison.removesuffix("avg")
     averaging = Averaging(inner, "avg_comparisons", newdata, list(asked), _listed(by), type, wts)
     null = float(kind == "ratio") if hypothesis is None else hypothesis
     return _table(fit, *_effects(averaging, asked, kind, wants_slope=False), vcov, conf_level, null)

@@ -44,12 +44,15 @@ def _among_levels(name: str, ends: list[End], which: str) -> list[Change]:
 def _across_spread(averaging: Averaging, name: str, which: str) -> Change:
     spread = averaging.spreads[name]
     if which == "iqr":
-        title, places = "Q3 - Q1", np.quantile(averaging.population.column(name), [0.25, 0.75])
+        title = "Q3 - Q1"
+        places = np.quantile(averaging.population.column(name), [0.25, 0.75])
     elif which == "minmax":
-        title, places = "Max - Min", np.array([spread.least, spread.most])
+        title = "Max - Min"
+        places = np.array([spread.least, spread.most])
     else:
         reach, words = (spread.sd, "sd") if which == "2sd" else (spread.sd / 2, "sd/2")
-        title, places = f"(x + {words}) - (x - {words})", spread.mean + np.array([-reach, reach])
+        title = f"(x + {words}) - (x - {words})"
+        places = spread.mean + np.array([-reach, reach])
     low, high = ends_at(places)
     return Change(name, low, high, title)
 

@@ -97,7 +97,8 @@ def _weights(
     if method == "poly":
         weights = _whole_polynomials(count)
         return [*_DEGREES, "degree 5", "degree 6"][: len(weights)], sparse.csr_array(weights)
-    pairs, each = np.array(_differences(method, names, ref)), sparse.eye_array(count, format="csr")
+    pairs = np.array(_differences(method, names, ref))
+    each = sparse.eye_array(count, format="csr")
     return [f"{names[i]} {sign} {names[j]}" for i, j in pairs], each[pairs[:, 0]] - each[pairs[:, 1]]
 
 
@@ -171,7 +172,8 @@ def contrast(
     [-14.72, 5.28]
     """
     own = _regrouped(means._means, by)
-    groups, flags = own.groups(), np.ravel(infer).tolist()
+    groups = own.groups()
+    flags = np.ravel(infer).tolist()
     names = _level_names(own.labels.iloc[groups[0]].drop(columns=own.by))
     if len(names) < 2 or len(groups) * len(names) ** 2 > 2 * MAX_CONTRASTS or len(flags) not in (1, 2):
         raise GlmpyError(

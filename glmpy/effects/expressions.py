@@ -38,9 +38,11 @@ def _with_placeholders(text: str, names: Sequence[str]) -> str:
                 places.setdefault(spelling, []).append(j)
     longest_first = sorted(places, key=len, reverse=True)
     tokens = [f"(?P<name{i}>{_pattern(name)})" for i, name in enumerate(longest_first)]
-    pieces, follows_number = [], False
+    pieces = []
+    follows_number = False
     for found in re.finditer("|".join([*tokens, f"(?P<number>{_NUMBER})", _WORD, r"\S"]), text):
-        kind, piece = found.lastgroup or "", found[0]
+        kind = found.lastgroup or ""
+        piece = found[0]
         if kind.startswith("name"):
             position, *twins = places[longest_first[int(kind[4:])]]
             if twins:
@@ -63,7 +65,8 @@ class Expression:
     @classmethod
     def of(cls, text: str, names: Sequence[str], constants: Mapping[str, float] | None = None) -> "Expression":
         """Parse it."""
-        replaced, constants = _with_placeholders(text, names), constants or {}
+        replaced = _with_placeholders(text, names)
+        constants = constants or {}
         words = re.findall(rf"(?<![\w.])(?!{_NUMBER}(?![\w.:]))({_WORD})(?![\w.:]|\s*\()", replaced)
         unknown = [word for word in words if not word.startswith(_PLACEHOLDER) and word not in (*constants, "pi")]
         used = sorted({int(word.removeprefix(_PLACEHOLDER)) for word in words if word.startswith(_PLACEHOLDER)})

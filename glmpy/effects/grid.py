@@ -57,7 +57,8 @@ def reference_of(fit: Fit) -> Reference:
     kept = fit.sample.kept_reference()
     if kept is not None:
         return kept
-    known, offset = covariates(fit, "emmeans"), fit.encoding.spec.offset
+    known = covariates(fit, "emmeans")
+    offset = fit.encoding.spec.offset
     names = [*predictor_names(fit), *sorted(scope_keys(fit.schema.terms.offsets) & known.keys())]
     mean_offset = 0.0 if offset is None else float(numbers(fit.local("emmeans").frame.used(offset.text)).mean())
     return Reference({name: _own_axis(known[name]) for name in names}, mean_offset)
@@ -65,7 +66,8 @@ def reference_of(fit: Fit) -> Reference:
 
 def reference_at(fit: Fit, at: Mapping[str, object]) -> Reference:
     """The same, with the values that the user gives for some variables."""
-    reference, axes = reference_of(fit), {}
+    reference = reference_of(fit)
+    axes = {}
     for name in at:
         check_predictor(fit, name, "at")
     for name, own in reference.axes.items():
@@ -105,7 +107,8 @@ def grid_means(
     axes = reference.axes
     ordered = [axes[name] for name in dict.fromkeys([*kept, *axes])]
     shape = [size(axis.values) for axis in ordered]
-    rows, groups = math.prod(shape), math.prod(shape[: len(kept)])
+    rows = math.prod(shape)
+    groups = math.prod(shape[: len(kept)])
     if rows > MAX_GRID or groups * len(fit.estimates.values) > MAX_MEANS_VALUES:
         raise GlmpyError(
             f"The levels of {listing(axes)} make a grid of {rows:,} rows, which is too large. "

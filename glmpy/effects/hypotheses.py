@@ -51,7 +51,8 @@ def _sides(hypothesis: str, names: list[str]) -> list[str]:
 
 
 def _from_matrix(given: object, estimates: Estimates) -> Floats:
-    matrix, kept = np.atleast_2d(as_floats(given, "The hypothesis")), ~estimates.aliased
+    matrix = np.atleast_2d(as_floats(given, "The hypothesis"))
+    kept = ~estimates.aliased
     if matrix.ndim > 2 or matrix.shape[1] not in (len(kept), kept.sum()) or not np.isfinite(matrix).all():
         raise GlmpyError(f"A hypothesis matrix needs a finite column for each of {listing(estimates.names, 20)}.")
     full = np.zeros((len(matrix), len(kept)))
@@ -130,7 +131,8 @@ def linearHypothesis(
     0.192
     """
     inner = unwrap(fit, "linearHypothesis", Need.OPTIMUM, Need.TESTS)
-    estimates, names = inner.estimates, list(inner.estimates.names)
+    estimates = inner.estimates
+    names = list(inner.estimates.names)
     texts = np.ravel(np.array(hypothesis_matrix, dtype=object)).tolist()
     if texts and all(isinstance(text, str) for text in texts):
         matrix, constants = _from_text(texts, names)
@@ -144,7 +146,9 @@ def linearHypothesis(
     if not matrix.any(axis=1).all() or not len(matrix):
         raise GlmpyError("Each hypothesis must be about some coefficient.")
     statistic = _restriction_statistic(estimates, matrix, constants, partial_covariance(fit, vcov))
-    df, left, has_squares = len(matrix), inner.df_residual, math.isfinite(inner.robust_df)
+    df = len(matrix)
+    left = inner.df_residual
+    has_squares = math.isfinite(inner.robust_df)
     columns = {"Res.Df": np.array([left + df, left], dtype=float), "Df": np.array([np.nan, df])}
     if has_squares and vcov is None:
         rise = statistic * estimates.dispersion
@@ -211,7 +215,8 @@ def deltaMethod(
         )
     known = {str(name): Number()(value, f"The constant {name}") for name, value in (constants or {}).items()}
     expressions = [Expression.of(text, names, known) for text in ([g] if isinstance(g, str) else g)]
-    covariance, sizes = covariance_of(fit, vcov), np.abs(estimates.values)
+    covariance = covariance_of(fit, vcov)
+    sizes = np.abs(estimates.values)
     scales = np.fmin(estimates.errors(), np.where(sizes > 0, sizes, np.inf))
     steps = np.maximum(STEP * np.where(np.isfinite(scales) & (scales > 0), scales, 1), LEAST_STEP * sizes)
     found = Quantities.of(

@@ -138,8 +138,10 @@ def emmeans(
     """
     inner = unwrap(fit, "emmeans", Need.OPTIMUM, Need.INTERVALS, Need.COVARIANCE)
     reference = reference_at(inner, at or {})
-    axes, is_linear = reference.axes, inner.estimates.parameters.predictors == 1
-    scale, response = inner.scale("link" if is_linear else "response"), inner.encoding.response.label
+    axes = reference.axes
+    is_linear = inner.estimates.parameters.predictors == 1
+    scale = inner.scale("link" if is_linear else "response")
+    response = inner.encoding.response.label
     names, within, method = _specs(specs, by, axes)
     if scale.outputs is not None and response not in (*names, *within):
         names, within = (names, [*within, response]) if names else ([response], within)

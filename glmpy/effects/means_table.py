@@ -71,7 +71,8 @@ class Means:
     def _remarks(self, families: list[Family]) -> list[str]:
         """The lines below the table."""
         scale = self.transform and self.transform.name
-        lines, largest = list(self.remarks), max(families, key=lambda family: family.size)
+        lines = list(self.remarks)
+        largest = max(families, key=lambda family: family.size)
         is_adjusted = self.adjust != "none" and len(self.labels) > len(families)
         sizes_vary = any(family.size != largest.size for family in families)
         if callable(self.df):
@@ -115,7 +116,8 @@ class Means:
         if self.has_tests:
             columns |= {"z.ratio" if is_normal else "t.ratio": statistics, "p.value": p}
         table = MeansTable(pd.concat([self.labels, pd.DataFrame(columns)], axis=1))
-        table._means, table._remarks = self, self._remarks([family for _, family in families])
+        table._means = self
+        table._remarks = self._remarks([family for _, family in families])
         return table
 
 
@@ -149,7 +151,8 @@ class MeansTable(RFrame, Drawable, HasIntervals):
     _remarks: list[str]
 
     def _texts(self) -> dict[str, list[str]]:
-        means, texts = self._means, {}
+        means = self._means
+        texts = {}
         digits = _digits(self[means.name].to_numpy(), self["SE"].to_numpy())
         for header, column in self.items():
             if column.dtype.kind in "fiu":
@@ -165,7 +168,8 @@ class MeansTable(RFrame, Drawable, HasIntervals):
         is_as_made = len(self) == len(means.labels) and {*means.labels, means.name, "SE"} <= set(self.columns)
         if not is_as_made or self.size > MOST_PRINTED or not self[list(means.labels)].equals(means.labels):
             return None
-        texts, lines = self._texts(), []
+        texts = self._texts()
+        lines = []
         shown = [header for header in self.columns if header not in means.by]
         widths = {header: max(map(columns_of, [header, *texts[header]])) for header in shown}
         headers = [
@@ -184,8 +188,10 @@ class MeansTable(RFrame, Drawable, HasIntervals):
 
     def plot(self, ax: AxesLike | None = None) -> "Figure":
         """Draw the intervals, in a panel for each combination of the ``by`` variables."""
-        means, table = self._means, self.confint(self._means.level)
-        texts, panels = table._texts(), {}
+        means = self._means
+        table = self.confint(self._means.level)
+        texts = table._texts()
+        panels = {}
         values = table[[means.name, *table.columns[-2:]]]
         named = [name for name in means.labels if name not in means.by]
         for rows in means.groups():

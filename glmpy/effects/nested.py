@@ -67,7 +67,8 @@ def lrtest(fit: AnyFitted, *others: OtherModel) -> AnovaTable:
     counts, likelihoods = np.array([[own.parameter_count, own.log_likelihood] for own in map(unwrap, models)]).T
     if np.isnan(likelihoods).any():
         raise GlmpyError('lrtest needs a likelihood, which a quasi family lacks. Use anova(test="F") or waldtest.')
-    df, ratio = -falls(counts), 2 * np.abs(falls(likelihoods))
+    df = -falls(counts)
+    ratio = 2 * np.abs(falls(likelihoods))
     columns = {"#Df": counts, "LogLik": likelihoods, "Df": df, "Chisq": ratio}
     return models_table(
         "Likelihood ratio test", list(map(unwrap, models)), columns | {"Pr(>Chisq)": chi_squared_p(ratio, np.abs(df))}
@@ -77,7 +78,8 @@ def lrtest(fit: AnyFitted, *others: OtherModel) -> AnovaTable:
 def _wald(first: AnyFitted, second: AnyFitted, vcov: Covariance | None) -> float:
     """For the larger model's coefficients that the smaller one lacks."""
     small, large = sorted([first, second], key=lambda model: model.rank)
-    own, estimates = unwrap(small).estimates, unwrap(large).estimates
+    own = unwrap(small).estimates
+    estimates = unwrap(large).estimates
     foreign = own.names[~own.aliased].difference(estimates.names[~estimates.aliased])
     if len(foreign) or small.rank == large.rank:
         raise GlmpyError(

@@ -74,7 +74,8 @@ class _FromTable:
 
     def rows(self, data: Any) -> _Rows:
         evaluator = self.encoding.evaluator(Table(data))
-        scope, weights = evaluator.scope, None
+        scope = evaluator.scope
+        weights = None
         frame = evaluate_frame(self.encoding.spec, evaluator) if self.is_fitted else self.encoding.new_frame(scope)
         if isinstance(self.wts, str):
             weights = _given_weights(self.wts, scope.variable(self.wts), frame)
@@ -90,7 +91,9 @@ class _FromTable:
 
 
 def _of_fit(fit: Fit, sample: LocalSample, others: list[str], wts: bool | str) -> _Rows:
-    scope, frame, weights = scope_again(fit, {}), sample.frame, None
+    scope = scope_again(fit, {})
+    frame = sample.frame
+    weights = None
     variables = _per_row(fit.encoding, sample.captured) | {name: scope.variable(name) for name in others}
     if any(size(value) != frame.size for value in variables.values()):
         raise GlmpyError("The model's variables do not have the rows of its table. Make them columns first.")
@@ -105,7 +108,8 @@ class Population:
     """The fitted rows, or the complete rows of other data."""
 
     def __init__(self, fit: Fit, newdata: TableLike | None, others: list[str], wts: bool | str) -> None:
-        self.reader, self.lazy = _FromTable(fit.encoding, newdata is None, others, wts), None
+        self.reader = _FromTable(fit.encoding, newdata is None, others, wts)
+        self.lazy = None
         if newdata is None and isinstance(fit.sample, LocalSample):
             self.rows = _of_fit(fit, fit.sample, others, wts)
             return

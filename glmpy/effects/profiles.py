@@ -81,7 +81,8 @@ class Spread:
         )
 
     def __add__(self, other: "Spread") -> "Spread":
-        count, gap = self.count + other.count, other.mean - self.mean
+        count = self.count + other.count
+        gap = other.mean - self.mean
         share = other.count / max(count, 1)
         squares = self.squares + other.squares + gap * gap * self.count * share
         ends = min(self.least, other.least), max(self.most, other.most)

@@ -91,9 +91,11 @@ class GroupSums(NamedTuple):
 
     def __call__(self, block: Block, weights: Floats, codes: Positions) -> Floats:
         """Outputs by groups, by the weighted sum and then its derivative in each parameter."""
-        block, parameters = block.packed(), self.estimates.parameters
+        block = block.packed()
+        parameters = self.estimates.parameters
         eta = linear_predictors(self.estimates, block)
-        predicted, jacobian = self.scale.predict(eta), self.scale.jacobian(eta)
+        predicted = self.scale.predict(eta)
+        jacobian = self.scale.jacobian(eta)
         slopes = weights * self.scale.link.slope(self.scale.working(eta), predicted)
         derivatives = slopes[:, None] * (np.eye(len(eta))[:, :, None] if jacobian is None else jacobian)
         sums = self._by_group(block.design, derivatives.reshape(-1, block.size), codes)

@@ -63,18 +63,22 @@ class _Pass:
 
     def _groups(self, chunk: Chunk) -> tuple[Positions, Floats]:
         """Each row's group, the first variable varying slowest; and its weight, which is 0 if it has no group."""
-        codes, weights = np.zeros(len(chunk.weights), dtype=np.intp), chunk.weights
+        codes = np.zeros(len(chunk.weights), dtype=np.intp)
+        weights = chunk.weights
         for name, levels in self.by.items():
             own = as_text(chunk.variables[name]).codes_in(levels)
-            codes, weights = codes * len(levels) + np.maximum(own, 0), weights * (own >= 0)
+            codes = codes * len(levels) + np.maximum(own, 0)
+            weights = weights * (own >= 0)
         return codes, weights
 
     def _totals(self, scenario: Scenario, chunk: Chunk, codes: Positions, weights: Floats) -> Floats:
-        variables, size = dict(chunk.variables), len(weights)
+        variables = dict(chunk.variables)
+        size = len(weights)
         for name, change in scenario.items():
             if isinstance(change, Nudge):
                 low, high = change.ends(numbers(variables[name]))
-                variables[name], weights = high if change.side > 0 else low, weights / (high - low)
+                variables[name] = high if change.side > 0 else low
+                weights = weights / (high - low)
             elif isinstance(change, Shift):
                 variables[name] = numbers(variables[name]) + change.amount
             else:
@@ -109,7 +113,9 @@ class Averaging:
         wts: bool | str,
     ) -> None:
         check_row_by_row(fit, verb)
-        self.fit, self.by, self.scale = fit, by, fit.scale(type)
+        self.fit = fit
+        self.by = by
+        self.scale = fit.scale(type)
         self.examples = {name: predictor_example(fit, name) for name in names}
         numeric = [name for name, value in self.examples.items() if not is_discrete(fit, name, value)]
         for name in numeric:
@@ -130,7 +136,8 @@ class Averaging:
     def run(self, scenarios: Sequence[Scenario]) -> tuple[list[Quantities], pd.DataFrame]:
         """Each scenario's averages, and their rows' labels: any ``group`` of outputs, and the ``by`` variables."""
         factors = {name: own.factor for name, own in self.groups.items()}
-        shape, outputs = [len(factor.levels) for factor in factors.values()], self.scale.outputs
+        shape = [len(factor.levels) for factor in factors.values()]
+        outputs = self.scale.outputs
         count = len(scenarios) * math.prod(shape) * len(outputs or [0])
         if not 0 < count * (len(self.fit.estimates.values) + 1) <= MAX_VALUES:
             raise GlmpyError(f"These variables and groups make {count:,} averages, which is none or too many.")

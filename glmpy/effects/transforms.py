@@ -52,7 +52,8 @@ def _of_response(node: Node) -> Transform | None:
     """The transformation that a formula applies to its response."""
     if node.kind != "call" or not node.args or node.calls("I", "cbind", "Q", "as.numeric"):
         return None
-    inner, is_alone = node.args[0], len(node.args) == 1
+    inner = node.args[0]
+    is_alone = len(node.args) == 1
     if is_alone and node.calls(*_LOG_BASES):
         factor = math.log(_LOG_BASES[node.name])
         name = node.name.removeprefix("np.")
@@ -66,7 +67,8 @@ def _of_response(node: Node) -> Transform | None:
 
 def transform_of(fit: Fit) -> Transform | None:
     """That of a fit with one linear predictor: its link, or else its response's. None if there is neither."""
-    link, response = fit.scale("response").link, fit.schema.terms.response
+    link = fit.scale("response").link
+    response = fit.schema.terms.response
     own = None if response is None or fit.encoding.response.levels else _of_response(response)
     if link.name == "identity":
         return own

@@ -42,7 +42,8 @@ class _Task:
     """A function and its constants. Being no container, Dask does not search it for other tasks."""
 
     def __init__(self, function: Callable[[Any], object]) -> None:
-        self.function, self.token = function, uuid.uuid4().hex
+        self.function = function
+        self.token = uuid.uuid4().hex
 
     def __call__(self, part: object) -> object:
         with serial_blas:
@@ -87,7 +88,8 @@ def _on_this_machine(graph: dict[Any, Any], leaves: list[Hashable], top: Hashabl
 def map_reduce(work: Callable[[Any], list[T]], combine: Callable[[T, T], T], parts: dask.bag.Bag) -> T:
     """Merge each partition's result up a tree whose shape depends only on the number of partitions."""
     name = f"glmpy-pass-{uuid.uuid4().hex}"
-    on_partition, fold = _Task(work), _Task(partial(_fold, combine))
+    on_partition = _Task(work)
+    fold = _Task(partial(_fold, combine))
     tasks: dict[Hashable, object] = {(name, 0, i): (on_partition, key) for i, key in enumerate(parts.__dask_keys__())}
     level = leaves = list(tasks)
     while len(level) > 1:
@@ -96,7 +98,8 @@ def map_reduce(work: Callable[[Any], list[T]], combine: Callable[[T, T], T], par
         }
         tasks.update(merges)
         level = list(merges)
-    graph, client = {**parts.__dask_graph__(), **tasks}, current_client()
+    graph = {**parts.__dask_graph__(), **tasks}
+    client = current_client()
     compute = _on_this_machine if client is None else partial(_on_cluster, client)
     result: list[T] = compute(graph, leaves, level[0])
     return result[0]

@@ -50,7 +50,8 @@ class _Patch(NamedTuple):
         return int(self.values.nnz if sparse.issparse(self.values) else np.count_nonzero(self.values))
 
     def put_in(self, matrix: Floats) -> None:
-        rows, columns = _as_slice(self.rows), _as_slice(self.columns)
+        rows = _as_slice(self.rows)
+        columns = _as_slice(self.columns)
         if isinstance(rows, np.ndarray) and isinstance(columns, np.ndarray):
             rows = rows[:, None]
         matrix[rows, columns] = as_dense(self.values)
@@ -128,11 +129,15 @@ class Gram:
 
     def in_parts(self) -> tuple[Floats, Positions, DenseOrSparse]:
         """The diagonal; the columns outside that part; and those columns of the cross-product."""
-        part, diagonal, is_other = self._diagonal_part(), np.empty(self.width), np.ones(self.width, dtype=bool)
+        part = self._diagonal_part()
+        diagonal = np.empty(self.width)
+        is_other = np.ones(self.width, dtype=bool)
         if part is not None:
             columns, coding = self.codings[part]
-            diagonal[columns], is_other[columns] = coding.data**2 * self.tables[2 + 2 * part][coding.indices], False
-        others, places = np.flatnonzero(is_other), np.cumsum(is_other) - 1
+            diagonal[columns] = coding.data**2 * self.tables[2 + 2 * part][coding.indices]
+            is_other[columns] = False
+        others = np.flatnonzero(is_other)
+        places = np.cumsum(is_other) - 1
         check_square(len(others))
         patches = [patch for patch in self._patches(skipped=part) if is_other[patch.columns[:1]].all()]
         patches = [patch._replace(columns=places[patch.columns]) for patch in patches]

@@ -98,7 +98,8 @@ def cell_sums(cells: Positions, count: int, scale: Floats | None) -> sparse.csc_
 def _pair_table(first: Coded, second: Coded, weights: Floats) -> DenseOrSparse:
     """The total weight in each pair of two parts' cells."""
     shape = first.coding.shape[1], second.coding.shape[1]
-    cells, weights = shape[0] * shape[1], first.scaled(second.scaled(weights))
+    cells = shape[0] * shape[1]
+    weights = first.scaled(second.scaled(weights))
     if cells > LARGE_TABLE and len(weights) < SPARSE_SHARE * cells:
         return sparse.csr_array((weights, (first.cells, second.cells)), shape)
     pairs = first.cells * np.int32(shape[1])
@@ -124,7 +125,9 @@ class DesignMatrix:
     """Some rows of a design matrix."""
 
     def __init__(self, parts: Sequence[Part], size: int, width: int) -> None:
-        self.parts, self.size, self.width = parts, size, width
+        self.parts = parts
+        self.size = size
+        self.width = width
 
     @property
     def dense_width(self) -> int:
@@ -179,7 +182,8 @@ class Packed(DesignMatrix):
 
     def __init__(self, plain: Plain, coded: list[Coded], width: int) -> None:
         super().__init__([plain, *coded], plain.values.shape[1], width)
-        self.values, self.coded = plain.values, coded
+        self.values = plain.values
+        self.coded = coded
         is_in_order = not coded and plain.columns.tolist() == list(range(width))
         self.columns = None if is_in_order else plain.columns
 
@@ -229,7 +233,8 @@ class Packed(DesignMatrix):
         step = buffer.shape[1] or 1
         total = np.zeros((len(buffer), len(buffer)))
         for start in range(0, self.size, step):
-            run, fills_buffer = slice(start, start + step), start + step <= self.size
+            run = slice(start, start + step)
+            fills_buffer = start + step <= self.size
             scaled = np.multiply(self.values[:, run], roots[run], out=buffer if fills_buffer else None)
             total += np.dot(scaled, scaled.T)
         return Gram(self.width, self.columns, [], [total])
@@ -260,9 +265,11 @@ class Packed(DesignMatrix):
 
     def squared(self) -> "Packed":
         """The design with every value squared."""
-        plain, coded = self.parts[0], []
+        plain = self.parts[0]
+        coded = []
         for part in self.coded:
-            coding, scale = part.coding.power(2), None if part.scale is None else part.scale**2
+            coding = part.coding.power(2)
+            scale = None if part.scale is None else part.scale**2
             coded.append(Coded(part.columns, part.cells, scale, coding, coding.T))
         return Packed(Plain(plain.columns, self.values**2), coded, self.width)
 

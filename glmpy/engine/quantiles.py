@@ -26,7 +26,8 @@ def _from_sort_keys(keys: Positions) -> Floats:
 def _count_digits(work: Callable[[Block], Floats], prefixes: Positions, shift: int, block: Block) -> Positions:
     """For each prefix, how many keys go on with each digit."""
     keys = _sort_keys(work(block)) >> np.uint64(shift)
-    heads, digits = keys >> _BITS, (keys % np.uint64(_DIGITS)).astype(np.intp)
+    heads = keys >> _BITS
+    digits = (keys % np.uint64(_DIGITS)).astype(np.intp)
     return np.array([np.bincount(digits[heads == prefix], minlength=_DIGITS) for prefix in prefixes])
 
 

@@ -91,7 +91,9 @@ class _Stages:
     """One cross-product, with the rows to go back to where it has too few digits."""
 
     def __init__(self, rows: Rows, weigh: Weigh, gram: Gram, ridge: Floats | None, rank_from: Triangle | None) -> None:
-        self.rows, self.weigh, self.ridge = rows, weigh, ridge
+        self.rows = rows
+        self.weigh = weigh
+        self.ridge = ridge
         self.diagonal, self.others, self.products = gram.in_parts()
         self.is_first = np.ones(gram.width, dtype=bool)
         self.is_first[self.others] = False
@@ -129,9 +131,11 @@ class _Stages:
 
     def by_products(self, so_far: _Progress, which: Mask, limit: float, may_alias: bool = True) -> _Progress | None:
         """Add columns from the cross-product alone, unless they are too ill-conditioned for that."""
-        columns, residuals = self.others[which], self._residuals(so_far, which)
+        columns = self.others[which]
+        residuals = self._residuals(so_far, which)
         left = as_dense(self._products_of(which).T @ residuals)  # the residuals' own cross-product
-        norms, ranked = np.sqrt(self.diagonal[columns]), self._ranked(columns)
+        norms = np.sqrt(self.diagonal[columns])
+        ranked = self._ranked(columns)
         own = cholesky(left, ranked, norms)
         if own is not None and own.condition <= limit:
             return so_far.plus(columns, residuals, own)
@@ -145,7 +149,8 @@ class _Stages:
 
     def by_rows(self, so_far: _Progress, which: Mask) -> _Progress | None:
         """Add columns from the QR of their residuals, which are refined once."""
-        columns, residuals = self.others[which], as_dense(self._residuals(so_far, which))
+        columns = self.others[which]
+        residuals = as_dense(self._residuals(so_far, which))
         left_over = self.rows.reduce(partial(_products, self.weigh, residuals))
         residuals -= so_far.inverse.times(left_over + (0 if self.ridge is None else self.ridge[:, None] * residuals))
         root = root_of_rows(self.rows, self.weigh, partial(_images, residuals), len(columns))
@@ -153,13 +158,15 @@ class _Stages:
             root = qr(np.vstack([root, np.sqrt(self.ridge)[:, None] * residuals]))
         if not np.isfinite(root).all():
             return None
-        norms, ranked = np.sqrt(self.diagonal[columns]), self._ranked(columns)
+        norms = np.sqrt(self.diagonal[columns])
+        ranked = self._ranked(columns)
         own = triangulate(root, norms=norms) if ranked is None else with_kept(root, ranked, norms)
         return None if own is None else so_far.plus(columns, residuals, own)
 
     def all_columns(self) -> _Progress | None:
         """At once if they are well-conditioned; or else the other factors, and then the dense columns by rows."""
-        start, every = self.start(), np.ones(len(self.others), dtype=bool)
+        start = self.start()
+        every = np.ones(len(self.others), dtype=bool)
         if not len(self.others):
             return start._replace(stages=((self.others, triangulate(np.zeros((0, 0)))),))
         found = self.by_products(start, every, CHOLESKY_LIMIT, may_alias=False)
@@ -175,7 +182,9 @@ class _Stages:
 
     def aliasing(self, null: Floats) -> tuple[Positions, Floats | None]:
         """The columns that R keeps, and directions of aliasing on the scale of a typical row."""
-        is_kept, directions, norms = ~self.empty, [], np.sqrt(self.diagonal)
+        is_kept = ~self.empty
+        directions = []
+        norms = np.sqrt(self.diagonal)
         if null.shape[1]:
             aliased, null = last_entries(null, norms)
             is_kept[aliased] = False

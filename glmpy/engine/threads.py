@@ -137,7 +137,8 @@ def run_on_threads(work: Callable[[S], T], items: Sequence[S], consume: Callable
         threads = _thread_count()
         if threads == 1:
             return consume(quietly(work, item) for item in items)
-        pool, stop = _pool(os.getpid(), threads), threading.Event()
+        pool = _pool(os.getpid(), threads)
+        stop = threading.Event()
         futures = deque(pool.submit(_in_worker, stop, work, item) for item in items)
         try:
             return consume(futures.popleft().result() for _ in items)

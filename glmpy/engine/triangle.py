@@ -158,7 +158,9 @@ def _gram_schmidt(root: Floats, norms: Floats, tolerance: float) -> Triangle:
     height, width = root.shape
     scale = np.where(norms > 0, norms, 1)
     most = min(height, width)
-    basis, R, R_inverse = np.zeros((most, height)), np.zeros((most, most)), np.zeros((most, most))
+    basis = np.zeros((most, height))
+    R = np.zeros((most, most))
+    R_inverse = np.zeros((most, most))
     kept: list[int] = []
     null_vectors = []
     for j, column in enumerate(root.T / scale[:, None]):
@@ -172,12 +174,15 @@ def _gram_schmidt(root: Floats, norms: Floats, tolerance: float) -> Triangle:
         length = np.linalg.norm(remainder)
         if rank < most and length > max(tolerance, ROUNDING * np.abs(combination).sum()):
             basis[rank] = remainder / length
-            R[:rank, rank], R[rank, rank] = coordinates, length
-            R_inverse[:rank, rank], R_inverse[rank, rank] = -combination / length, 1 / length
+            R[:rank, rank] = coordinates
+            R[rank, rank] = length
+            R_inverse[:rank, rank] = -combination / length
+            R_inverse[rank, rank] = 1 / length
             kept.append(j)
         else:
             null_vector = np.zeros(width)
-            null_vector[kept], null_vector[j] = -combination, 1
+            null_vector[kept] = -combination
+            null_vector[j] = 1
             null_vectors.append(null_vector)
     rank = len(kept)
     null = (np.array(null_vectors) / scale).T if null_vectors else None
@@ -257,7 +262,8 @@ def triangulate_gram(G: Floats, norms: Floats | None = None) -> Triangle:
     norms = np.sqrt(G.diagonal()) if norms is None else norms
     scale = np.where(norms > 0, norms, 1)
     pivoted, order, rank, _ = lapack.dpstrf(G / scale / scale[:, None], tol=GRAM_RANK_TOLERANCE**2)
-    upper, places = np.triu(pivoted)[:rank], np.argsort(order)
+    upper = np.triu(pivoted)[:rank]
+    places = np.argsort(order)
     if FEW_ALIASED * (len(G) - rank) < rank < len(G):
         null = np.vstack([-lapack.dtrtrs(upper[:, :rank], upper[:, rank:])[0], np.eye(len(G) - rank)])
         aliased, null = last_entries(null[places] / scale[:, None], norms)

@@ -93,7 +93,8 @@ class Binomial(Family):
 
     def log_density(self, rows: Observations, dispersion: float) -> Floats:
         tails = self.link.tails(rows.eta)
-        trials, successes = np.round(rows.trials), np.round(rows.trials * rows.y)
+        trials = np.round(rows.trials)
+        successes = np.round(rows.trials * rows.y)
         density = successes * tails.log_mean + (trials - successes) * tails.log_rest
         if trials.max(initial=0) > 1:
             density -= np.log1p(trials) + betaln(successes + 1, trials - successes + 1)  # the binomial coefficient

@@ -152,7 +152,8 @@ class Logit(Link):
 def _symmetric_tails(eta: Floats, tail: Floats, log_tail: Floats, hazard: Floats) -> Tails:
     """Both tails of a symmetric link, from the smaller one and the density over it."""
     is_low = eta < 0
-    log_other, other_hazard = np.log1p(-tail), hazard * tail / (1 - tail)
+    log_other = np.log1p(-tail)
+    other_hazard = hazard * tail / (1 - tail)
     return Tails(
         np.where(is_low, log_tail, log_other),
         np.where(is_low, log_other, log_tail),

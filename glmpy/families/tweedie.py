@@ -60,7 +60,8 @@ def _series(rate: Floats, shape: float) -> Floats:
     """Log of y times the density at the mean, of a Poisson sum of gamma variables: Dunn and Smyth (2005)."""
     step = np.maximum(np.floor(np.sqrt(rate / (1 + shape)) / TERMS_PER_SD), 1)
     first = np.maximum(np.rint(rate) - SERIES_REACH * step, 1)
-    growth, total = np.log(rate) + shape * np.log(rate * shape), np.full(len(rate), -np.inf)
+    growth = np.log(rate) + shape * np.log(rate * shape)
+    total = np.full(len(rate), -np.inf)
     for k in range(2 * SERIES_REACH + 1):
         j = first + k * step
         total = np.logaddexp(total, j * growth - gammaln(j + 1) - gammaln(j * shape))
@@ -69,9 +70,11 @@ def _series(rate: Floats, shape: float) -> Floats:
 
 def _integral(rate: Floats, power: float) -> Floats:
     """The same for a power above 2, whose series cancels, by Zolotarev's (1986) integral for a stable density."""
-    index, step = (power - 2) / (power - 1), INTEGRAL_STEP / power
+    index = (power - 2) / (power - 1)
+    step = INTEGRAL_STEP / power
     logits = np.arange(-INTEGRAL_REACH, INTEGRAL_REACH, step)
-    angles, sines = np.pi * expit(logits), np.sin(np.pi * expit(-np.abs(logits)))
+    angles = np.pi * expit(logits)
+    sines = np.sin(np.pi * expit(-np.abs(logits)))
     inner = np.sin(index * angles) / index
     heights = (inner / sines) ** (power - 1) * np.sin((1 - index) * angles) / ((1 - index) * inner)
     widths = step * expit(logits) * expit(-logits)
@@ -111,8 +114,10 @@ class Tweedie(Family):
         return y + 0.1 * (y == 0)
 
     def log_density(self, rows: Observations, dispersion: float) -> Floats:
-        p, above = self.var_power, rows.y > 0
-        y, precision = rows.y[above], rows.w[above] / dispersion
+        p = self.var_power
+        above = rows.y > 0
+        y = rows.y[above]
+        precision = rows.w[above] / dispersion
         if p == 2:
             at_mean = precision * (np.log(precision) - 1) - gammaln(precision)
         else:

@@ -126,7 +126,8 @@ class Estimates:
 
     def test_table(self, errors: Floats, statistics: Floats, df: float) -> pd.DataFrame:
         """The same table for any t or z statistics."""
-        letter, kept = "z" if math.isinf(df) else "t", ~self.aliased
+        letter = "z" if math.isinf(df) else "t"
+        kept = ~self.aliased
         values = np.column_stack([self.values, errors, statistics, two_sided_p(statistics, df)])
         headers = ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
         return NamedMatrix(values[kept], self.names[kept], headers)

@@ -76,10 +76,12 @@ def differing_column(sample: LocalSample, table: Table) -> str | None:
 
 def scope_again(fit: Fit, env: Variables, data: TableLike | None = None) -> Scope:
     """The fit's own variables, then its table's. ``data`` stands in for a table that a pickle left out."""
-    sample, table = fit.sample, fit.table if data is None else Table.snapshot(data)
+    sample = fit.sample
+    table = fit.table if data is None else Table.snapshot(data)
     sample.check_is_whole()
     scope = Scope(table, env, sample.captured)
-    scope.columns, scope.owners = set(sample.columns), fit.encoding.owners
+    scope.columns = set(sample.columns)
+    scope.owners = fit.encoding.owners
     if not isinstance(sample, LocalSample):
         if table is None:
             raise GlmpyError("A pickle does not hold a Dask table. Pass it as data=.")

@@ -54,7 +54,8 @@ class CallerVariables(Mapping[str, object]):
 
     def __init__(self, frame: FrameType) -> None:
         self.frame = frame
-        self.locals, self.globals = frame.f_locals, frame.f_globals
+        self.locals = frame.f_locals
+        self.globals = frame.f_globals
 
     @cached_property
     def _enclosing(self) -> list[CodeType] | None:

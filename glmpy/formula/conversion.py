@@ -64,7 +64,8 @@ def _of_whole_numbers(x: Floats) -> Factor | None:
     is_present[places] = True
     found = np.flatnonzero(is_present) + int(least)
     check_levels(len(found))
-    levels, codes = list(map(str, found.tolist())), (np.cumsum(is_present) - 1).astype(code_type(len(found)))
+    levels = list(map(str, found.tolist()))
+    codes = (np.cumsum(is_present) - 1).astype(code_type(len(found)))
     return Factor(codes[places], levels, text=True, originals=dict(zip(levels, found.astype(float).tolist())))
 
 

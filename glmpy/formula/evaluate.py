@@ -53,7 +53,8 @@ class Evaluator:
     """Evaluates expressions in one scope, with one memory."""
 
     def __init__(self, scope: Scope, memory: Memory) -> None:
-        self.scope, self.memory = scope, memory
+        self.scope = scope
+        self.memory = memory
         self.reads = 0  # counts reads of per-row data, to tell a constant expression from the others
         self.units: dict[str, str] = {}  # of each variable that holds times
 

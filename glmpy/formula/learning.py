@@ -86,7 +86,9 @@ class Context:
     """One call in a formula, and its view of the memory."""
 
     def __init__(self, evaluator: Evaluates, node: Node) -> None:
-        self.evaluator, self.memory, self.node = evaluator, evaluator.memory, node
+        self.evaluator = evaluator
+        self.memory = evaluator.memory
+        self.node = node
         self._reads_before = evaluator.reads
 
     @property

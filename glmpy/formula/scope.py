@@ -51,7 +51,9 @@ class Scope:
     """
 
     def __init__(self, table: Table | None, env: Mapping[str, Any], kept: Mapping[str, Any] | None = None) -> None:
-        self.table, self.env, self.kept = table, env, kept or {}
+        self.table = table
+        self.env = env
+        self.kept = kept or {}
         self.index: pd.Index | None = table.index if table else None
         self.size: int | None = table.size if table else None
         self.used: Captured = {}

@@ -123,9 +123,12 @@ class _Parser:
             self.start = self.end
             found = _TOKEN.match(self.source, self.start)
             if found is not None:
-                self.kind, self.token, self.end = str(found.lastgroup), found[0], found.end()
+                self.kind = str(found.lastgroup)
+                self.token = found[0]
+                self.end = found.end()
             elif self.start == len(self.source):
-                self.kind, self.token = "end", ""
+                self.kind = "end"
+                self.token = ""
             else:
                 stray = self.source[self.start]
                 self.fail(f"this {stray} is never closed" if stray in "\"'`" else f"unexpected {stray!r}")
@@ -149,7 +152,9 @@ class _Parser:
 
     def chain(self, first: Node, depth: int) -> Node:
         precedence = _precedence(self.symbol)
-        operands, operators, texts = [first], [], [first.text]
+        operands = [first]
+        operators = []
+        texts = [first.text]
         while _precedence(self.symbol) == precedence:
             operator = self.symbol
             self.advance()
@@ -232,7 +237,8 @@ class _Parser:
             node = Node("empty", "") if self.symbol in (",", closer) else self.expression(0, depth + 1)
             if self.symbol == "=" and node.kind in ("name", "string"):
                 self.advance()
-                keyword, node = node.name, self.expression(0, depth + 1)
+                keyword = node.name
+                node = self.expression(0, depth + 1)
             nodes.append(node)
             keywords.append(keyword)
             if self.symbol != ",":

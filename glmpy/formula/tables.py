@@ -43,11 +43,14 @@ class Table:
         self.index: pd.Index | None = None
         self.lazy: Any = None  # a Dask table, of which this is then the empty outline
         if detect.is_dask_dataframe(data):
-            self.lazy, data = data.copy(), detect.get_dask_dataframe().utils.make_meta(data)
+            self.lazy = data.copy()
+            data = detect.get_dask_dataframe().utils.make_meta(data)
         if isinstance(data, np.ndarray) and data.dtype.names:
             data = {key: data[key] for key in data.dtype.names}
         if isinstance(data, pd.DataFrame):
-            keys, self.index, self.size = data.columns.tolist(), data.index, len(data)
+            keys = data.columns.tolist()
+            self.index = data.index
+            self.size = len(data)
         elif isinstance(data, Mapping):
             data = _matched_by_label(data)
             keys = list(data)

@@ -140,7 +140,8 @@ class _Expansion:
     """Expands one formula. Here a term is a set of variables, held as the bits of an integer."""
 
     def __init__(self, dot: Node | Sequence[str] | None, has_random: bool = False) -> None:
-        self.dot, self.has_random = dot, has_random
+        self.dot = dot
+        self.has_random = has_random
         self.intercept = True
         self.products = 0
         self.nodes: list[Node] = []

@@ -128,7 +128,8 @@ def logLik(fit: AnyFitted) -> LogLik:
     """
     inner = unwrap(fit)
     result = LogLik(inner.log_likelihood)
-    result.df, result.nobs = inner.parameter_count, inner.nobs
+    result.df = inner.parameter_count
+    result.nobs = inner.nobs
     return result
 
 

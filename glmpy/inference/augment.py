@@ -67,7 +67,8 @@ def _agrees(sample: LocalSample, table: Table, places: Positions) -> bool:
 
 def _places(sample: LocalSample, table: Table) -> Positions:
     """Where each fitted row stands in a table: by its label, or else by position if the values bear that out."""
-    frame, candidates = sample.frame, []
+    frame = sample.frame
+    candidates = []
     if table.index is not None and table.index.is_unique and sample.labels.isin(table.index).all():
         candidates.append(table.index.get_indexer(sample.labels))
     if table.size == frame.size and frame.rows is not None:
@@ -88,14 +89,16 @@ def _beside_data(sample: LocalSample, table: Table, added: pd.DataFrame) -> pd.D
     """The results beside their rows, in the table's order. Under "exclude", the other rows stay, with NaN."""
     places = _places(sample, table)
     order = np.argsort(places, kind="stable")
-    results, kept = added.iloc[order].reset_index(drop=True), places[order]
+    results = added.iloc[order].reset_index(drop=True)
+    kept = places[order]
     if sample.encoding.spec.na_action == "exclude" and sample.frame.complete is not None:
         frame = sample.frame
         others = np.setdiff1d(np.arange(table.size), places)
         if frame.chosen is not None:  # rows outside the subset go, as they do in every other result
             others = others[table.labels[others].isin(frame.labels(frame.chosen))]
         order = np.argsort(np.concatenate([kept, others]), kind="stable")
-        results, kept = results.reindex(order), np.concatenate([kept, others])[order]
+        results = results.reindex(order)
+        kept = np.concatenate([kept, others])[order]
     return _beside(table.to_pandas().iloc[kept], results)
 
 

@@ -41,11 +41,13 @@ def _crossed(ways: tuple[Positions, ...]) -> Positions:
 
 def _cluster_scores(fit: Fit, sample: LocalSample, codes: Positions) -> sparse.csr_array:
     """Each cluster's score: clusters by parameters."""
-    parameters, scores = fit.estimates.parameters, fit.scores()
+    parameters = fit.estimates.parameters
+    scores = fit.scores()
     in_sums = parameters.predictor * parameters.width + parameters.column
 
     def of_block(pair: tuple[Block, Positions]) -> tuple[Positions, sparse.csr_array]:
-        block, (places, present) = pair[0].packed(), pd.factorize(pair[1])
+        block = pair[0].packed()
+        (places, present) = pd.factorize(pair[1])
         sums = [block.design.group_sums(own, places, len(present)) for own in np.nan_to_num(scores(block))]
         return present, sparse.hstack(sums, format="csr")[:, in_sums]
 
@@ -58,8 +60,10 @@ def _with_leverage(fit: Fit, sample: LocalSample, codes: Positions, power: float
 
     At the power 1 this is the one-step jackknife: Newton's step from the estimate, with the cluster left out.
     """
-    estimates, information = fit.estimates, fit.information()
-    root, whole = estimates.root, sample.encoding.whole_block(sample.frame)
+    estimates = fit.estimates
+    information = fit.information()
+    root = estimates.root
+    whole = sample.encoding.whole_block(sample.frame)
     rows = np.arange(whole.size) if sample.frame.rows is None else sample.frame.rows
     members = np.split(rows[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes))[:-1])
     check_dense(len(members), len(root))
@@ -138,7 +142,8 @@ def vcovCL(
     [3.92, 0.96]
     """
     inner = unwrap(fit, "vcovCL", Need.INDEPENDENT_ROWS, *CLASSICAL)
-    sample, estimates = inner.local("vcovCL"), inner.estimates
+    sample = inner.local("vcovCL")
+    estimates = inner.estimates
     kind = "HC0" if type == "HC" else type or inner.default_cluster_type
     if cluster is None:
         ways: list[Positions] = [np.arange(sample.frame.count)]

@@ -32,7 +32,8 @@ def vif(fit: AnyFitted) -> pd.Series | pd.DataFrame:
     {'wt': 2.53, 'hp': 4.92, 'qsec': 2.87}
     """
     inner = unwrap(fit, "vif", Need.ONE_PREDICTOR, *CLASSICAL)
-    estimates, terms = inner.estimates, inner.schema.term_columns
+    estimates = inner.estimates
+    terms = inner.schema.term_columns
     if not estimates.has_error.all():
         names = listing(estimates.names[~estimates.has_error])
         raise GlmpyError(f"vif is infinite for {names}: aliased, or with no finite estimate.")

@@ -57,7 +57,8 @@ def partial_covariance(fit: AnyFitted, vcov: Covariance | None) -> Floats:
         return estimates.covariance()
     if isinstance(vcov, str):
         vcov = _by_name(fit, vcov)
-    kept, all_names = ~estimates.aliased[estimates.covaried], estimates.names[estimates.covaried]
+    kept = ~estimates.aliased[estimates.covaried]
+    all_names = estimates.names[estimates.covaried]
     names = all_names[kept]
     refusal = GlmpyError(f"vcov must be a square matrix for {listing(names)}, a function such as vcovHC, or a name.")
     try:

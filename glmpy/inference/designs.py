@@ -80,13 +80,15 @@ def model_matrix(
     elif contrasts is not None or env is not None:
         raise GlmpyError("A fit keeps its own contrasts and variables. To change them, use update().")
     elif data is None:
-        schema, frame = unwrap(fit).schema, unwrap(fit).local("model_matrix").frame
+        schema = unwrap(fit).schema
+        frame = unwrap(fit).local("model_matrix").frame
     else:
         inner = unwrap(fit)
         table = Table(as_new_data(inner, data))
         if table.lazy is not None:
             raise GlmpyError("model_matrix is not supported for a Dask table, since it would collect the rows.")
-        schema, frame = inner.schema, inner.encoding.new_frame(table)
+        schema = inner.schema
+        frame = inner.encoding.new_frame(table)
     check_dense(frame.count, schema.width)
     check_square(schema.width, "model_matrix")
     matrix = pd.DataFrame(schema.dense_matrix(frame), frame.labels(frame.rows), schema.names, copy=False)

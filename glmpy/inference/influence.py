@@ -230,7 +230,8 @@ def hat_matrix(fit: AnyFitted) -> pd.DataFrame:
     True
     """
     inner = unwrap(fit, "hat_matrix", *LEVERAGE)
-    sample, root = inner.local("hat_matrix"), inner.estimates.root
+    sample = inner.local("hat_matrix")
+    root = inner.estimates.root
     if sample.frame.count > MAX_HAT_ROWS:
         raise GlmpyError(f"A hat matrix of {sample.frame.count:,} rows is too large. For its diagonal, use hatvalues.")
     basis = sample.rows.collect(on_blocks(inner, lambda rows: rows.block.design.times(root.T) * np.sqrt(rows.weights)))

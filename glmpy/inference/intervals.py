@@ -95,7 +95,8 @@ def confint(
             raise GlmpyError("parm and vcov are for a fit. Pass vcov to emmeans.")
         return fit.confint(level)
     inner = unwrap(fit)
-    names, shown = inner.estimates.names, inner.coefficients[inner.is_shown[inner.coefficients]]
+    names = inner.estimates.names
+    shown = inner.coefficients[inner.is_shown[inner.coefficients]]
     chosen = shown if parm is None else choose_coefficients(names, parm)
     return limits_table(limits_of(fit, chosen, level, vcov), names[chosen], level)
 

@@ -111,7 +111,8 @@ class OnNewRows:
 def _on_fitted_rows(fit: Fit, work: PerRow, columns: Labels, weights: NewWeights | None) -> Any:
     if weights is None:
         return fit.sample.per_row(work, columns)
-    sample, node = fit.local("predict with weights= and no new data"), _expression(weights)
+    sample = fit.local("predict with weights= and no new data")
+    node = _expression(weights)
     frame = sample.frame
     if node is None:
         values = as_floats(by_label("weights", weights, sample.labels), "weights")
@@ -180,7 +181,8 @@ def chosen_terms(fit: Fit, terms: TermChoice | None) -> list[str]:
 def term_predictor(fit: Fit, terms: Sequence[str], uncertainty: Uncertainty) -> TermPredictor:
     """Gives some terms' shares of the linear predictor."""
     fit.require('type="terms"', Need.ONE_PREDICTOR)
-    centre, spans = fit.sample.column_means() * fit.schema.intercept, [fit.schema.term_columns[term] for term in terms]
+    centre = fit.sample.column_means() * fit.schema.intercept
+    spans = [fit.schema.term_columns[term] for term in terms]
     covariance = uncertainty.of_estimates(fit)
     return TermPredictor(fit.estimates.values, centre, spans, None if covariance is None else covariance.root)
 
@@ -199,7 +201,8 @@ def predict_terms(
 
 def labels_at(classes: list[object], places: pd.Series) -> pd.Series:
     """The labels of the classes at some places, which may be missing."""
-    codes, labels = places.fillna(-1).to_numpy(dtype=np.intp), pd.Series(classes)
+    codes = places.fillna(-1).to_numpy(dtype=np.intp)
+    labels = pd.Series(classes)
     if (codes < 0).any() and labels.dtype.kind in "ib":
         labels = labels.convert_dtypes()  # which can hold a missing value
     return pd.Series(labels.array.take(codes, allow_fill=bool((codes < 0).any())), places.index)
@@ -245,7 +248,8 @@ def predict_on_scale(
     fit: Fit, newdata: Any, type: str | Scale, uncertainty: Uncertainty, weights: NewWeights | None = None
 ) -> Any:
     """Predictions of one of the model's own types."""
-    estimates, scale = fit.estimates, fit.scale(type) if isinstance(type, str) else type
+    estimates = fit.estimates
+    scale = fit.scale(type) if isinstance(type, str) else type
     se_fit, interval = uncertainty.se_fit, uncertainty.interval
     has_interval = interval != "none"
     if interval != "prediction":
@@ -330,7 +334,8 @@ def predict(
     0  0.642  0.215  0.922
     """
     inner = unwrap(fit) if unseen == "error" else unwrap(fit).with_encoding(unseen=unseen)
-    kind, band = type or inner.default_prediction, interval or "none"
+    kind = type or inner.default_prediction
+    band = interval or "none"
     uncertainty = Uncertainty(se_fit, band, level, None if vcov is None else covariance_of(fit, vcov), dispersion)
     if terms is not None and kind != "terms":
         raise GlmpyError('terms= needs type="terms".')

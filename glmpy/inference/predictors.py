@@ -31,9 +31,12 @@ class Predictor:
         if covariance.diagonal is not None:  # which only a fit of one linear predictor has
             jacobian = self.scale.jacobian(eta)
             return covariance.of_rows(X)[None] * (1 if jacobian is None else jacobian[:, 0] ** 2)
-        parameters, root, variances = self.estimates.parameters, covariance.root, []
+        parameters = self.estimates.parameters
+        root = covariance.root
+        variances = []
         for run, piece in X.pieces(root.shape[1] * parameters.predictors):
-            images, jacobian = parameters.images(piece, root), self.scale.jacobian(eta[:, run])
+            images = parameters.images(piece, root)
+            jacobian = self.scale.jacobian(eta[:, run])
             if jacobian is not None:
                 images = np.einsum("okn,krn->orn", jacobian, images)
             variances.append(np.einsum("orn,orn->on", images, images))
@@ -47,7 +50,8 @@ class Predictor:
         predicted = self.scale.predict(eta)
         if self.covariance is None:
             return predicted
-        link, working = self.scale.link, self.scale.working(eta)
+        link = self.scale.link
+        working = self.scale.working(eta)
         variances = np.where(np.isnan(working), np.nan, self._working_variances(block.design, eta, self.covariance))
         results = [predicted]
         if self.critical_value is not None:

@@ -47,11 +47,14 @@ class _Style(NamedTuple):
 
 def _cells(fit: AnyFitted, vcov: Covariance | None, style: _Style) -> dict[CoefficientKey, tuple[Cell, Cell]]:
     """Each coefficient's estimate, and its standard error or interval."""
-    inner, covariance = unwrap(fit), None if vcov is None else partial_covariance(fit, vcov)
-    kept, tests = np.flatnonzero(~inner.estimates.aliased), summary_parts(fit, vcov=covariance).tests.to_numpy()
+    inner = unwrap(fit)
+    covariance = None if vcov is None else partial_covariance(fit, vcov)
+    kept = np.flatnonzero(~inner.estimates.aliased)
+    tests = summary_parts(fit, vcov=covariance).tests.to_numpy()
     is_shown = inner.is_shown[kept]
     kept, tests = kept[is_shown], tests[is_shown]
-    estimates, below = tests[:, 0], tests[:, 1:2]
+    estimates = tests[:, 0]
+    below = tests[:, 1:2]
     if style.level is not None:
         below = limits_of(fit, kept, style.level, covariance)
     if style.exponentiate:
@@ -59,7 +62,8 @@ def _cells(fit: AnyFitted, vcov: Covariance | None, style: _Style) -> dict[Coeff
             estimates = np.exp(estimates)
             below = np.exp(below) if style.level is not None else below * estimates[:, None]  # the delta method
     p_values = tests[:, 3] if tests.shape[1] > 2 else np.full(len(tests), np.nan)
-    keys, cells = coefficient_keys(inner), {}
+    keys = coefficient_keys(inner)
+    cells = {}
     for j, estimate, p, values in zip(kept, estimates, p_values, below):
         text = ", ".join(figure(value, style.digits) for value in values)
         stars = sum(p < threshold for threshold in style.thresholds)

@@ -46,7 +46,9 @@ def _meat_of_rows(estimates: Estimates, scores: PerRow, block: Block) -> Meat:
 
 def _of_one_predictor(fit: Fit, type: str) -> Floats:
     """The meat is X'WX for the squared scores, so its root comes as accurately as the fit's own."""
-    scores, mean_leverage, largest = fit.scores(), fit.rank / fit.sample.size, 0.0
+    scores = fit.scores()
+    mean_leverage = fit.rank / fit.sample.size
+    largest = 0.0
     if type == "HC5":
         hat = on_blocks(fit, lambda rows: rows.hat)
         largest = fit.sample.weighted_rows.reduce(lambda block: Largest(hat(block).max())).value / mean_leverage

@@ -20,9 +20,11 @@ class Meat(NamedTuple):
     @classmethod
     def of(cls, estimates: Estimates, scores: sparse.csr_array) -> "Meat":
         """From a row for each cluster, and a column for each parameter."""
-        T, diagonal = estimates.inverse.added, estimates.inverse.diagonal
+        T = estimates.inverse.added
+        diagonal = estimates.inverse.diagonal
         scaled = None if diagonal is None or not estimates.is_all_covaried else scores @ sparse.diags_array(diagonal)
-        whitened, mixed = np.zeros((T.shape[1],) * 2), None if scaled is None else np.zeros(T.shape)
+        whitened = np.zeros((T.shape[1],) * 2)
+        mixed = None if scaled is None else np.zeros(T.shape)
         step = max(PIECE_VALUES // max(T.shape[1], 1), 1)
         for start in range(0, scores.shape[0], step):
             images = scores[start : start + step] @ T

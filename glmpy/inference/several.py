@@ -30,7 +30,8 @@ def coefficient_keys(fit: Fit) -> list[CoefficientKey]:
     for term, span in fit.schema.spans.items():
         variables = frozenset(name for label in term.labels for name in nodes[label].names())
         of_column |= dict.fromkeys(span, (":".join(term.labels) or "(Intercept)", variables))
-    keys, seen = [], Counter[CoefficientKey]()
+    keys = []
+    seen = Counter[CoefficientKey]()
     for name, column in zip(fit.estimates.names, fit.estimates.parameters.column):
         key = CoefficientKey(name, *of_column[column])
         seen[key] += 1
@@ -99,7 +100,8 @@ def fits_and_titles(
     """From fits, one list of them, or one dict of them by name."""
     fits = list(given)
     if len(given) == 1 and isinstance(given[0], Mapping):
-        names, fits = names or list(given[0]), list(given[0].values())
+        names = names or list(given[0])
+        fits = list(given[0].values())
     elif len(given) == 1 and isinstance(given[0], list | tuple):
         fits = list(given[0])
     titles = [f"({i + 1})" for i in range(len(fits))] if names is None else list(map(str, names))

@@ -26,7 +26,8 @@ _OF_THE_FIT = ("deviance", "null_deviance", "df_residual", "df_null", "aic", "it
 def _triangle_lines(correlation: pd.DataFrame) -> list[str]:
     """What is below the diagonal, to two decimals and left-aligned, as R prints it."""
     texts = np.char.mod("%.2f", correlation.to_numpy().round(2) + 0.0)
-    width, names = max(map(len, texts.flat)), list(correlation.index)
+    width = max(map(len, texts.flat))
+    names = list(correlation.index)
     columns = [
         [text.rjust(width) if i > j else "" for i, text in enumerate(own)][1:] for j, own in enumerate(texts[:-1])
     ]

@@ -282,7 +282,9 @@ def Anova(
     {'wt': 31.168, 'hp': 9.117}
     """
     inner = unwrap(fit, "Anova", *CLASSICAL)
-    estimates, schema, analysis = inner.estimates, inner.schema, inner.analysis()
+    estimates = inner.estimates
+    schema = inner.schema
+    analysis = inner.analysis()
     kind = "III" if type in (3, "3", "III") else "II"
     if kind == "III" and estimates.aliased.any():
         aliased = listing(estimates.names[estimates.aliased])

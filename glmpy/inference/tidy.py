@@ -49,7 +49,8 @@ _FOR_HEADER = {header: name for name, headers in _BROOM_NAMES.items() for header
 
 def _of_fit(fit: AnyFitted, level: float | None, vcov: Covariance | None) -> pd.DataFrame:
     inner = unwrap(fit)
-    estimates, covariance = inner.estimates, None if vcov is None else partial_covariance(fit, vcov)
+    estimates = inner.estimates
+    covariance = None if vcov is None else partial_covariance(fit, vcov)
     parts = summary_parts(fit, vcov=covariance)
     is_robust = vcov is not None and not inner.refusal(Need.TESTS)
     tests = (estimates.wald_tests(parts.errors, inner.robust_df) if is_robust else parts.tests).to_numpy()

@@ -116,7 +116,9 @@ class TextColumn:
     """A column that was read as text, and the ways in which all its cells can be read."""
 
     def __init__(self, name: str, column: pd.Series, spelling: Spelling) -> None:
-        self.name, self.column, self.spelling = name, column, spelling
+        self.name = name
+        self.column = column
+        self.spelling = spelling
         self.readings = set(_READINGS)
         for cells, _ in self._parts():
             self.readings = {reading for reading in self.readings if all(map(_READINGS[reading], cells))}

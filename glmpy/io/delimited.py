@@ -46,7 +46,8 @@ def _is_note(layout: Layout, row: Row) -> bool:
 
 def _checked_line(layout: Layout, row: Row, width: int) -> str:
     """A row for pandas, which would pad a short one at its end, wherever the cell was lost."""
-    cells, header = row.cells, layout.rows[0].cells
+    cells = row.cells
+    header = layout.rows[0].cells
     extra = cells[width:]
     if any(extra) and not extra[0].startswith("#"):
         raise GlmpyError(f"line {row.line} has {len(cells)} cells, not {width}. Quote any cell with {layout.sep!r}.")
@@ -58,9 +59,11 @@ def _checked_line(layout: Layout, row: Row, width: int) -> str:
 
 def _data_lines(lines: Iterator[tuple[int, str]], layout: Layout, width: int) -> Iterator[str]:
     """The rows of data, without blank rows, comments and closing notes."""
-    sep, last_line = layout.sep, ""
+    sep = layout.sep
+    last_line = ""
     separators = width - 1
-    odd_starts, empty_end = ("#", " ", "'", sep), sep * max(separators, 1) + "\n"
+    odd_starts = ("#", " ", "'", sep)
+    empty_end = sep * max(separators, 1) + "\n"
     notes: list[Row] = []  # they are data after all if more data follows
     for number, line in lines:
         # Nearly every line passes these quick tests, and goes to pandas as it is.

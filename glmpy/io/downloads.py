@@ -38,7 +38,8 @@ def download(url: str, path: Path, timeout: float = TIMEOUT, md5: str | None = N
     import pooch  # here, to keep it out of the import time
     import requests
 
-    logger, shown = pooch.get_logger(), without_secrets(url)
+    logger = pooch.get_logger()
+    shown = without_secrets(url)
     level = logger.level
     logger.setLevel(logging.WARNING)  # it would print the address and a checksum
     try:

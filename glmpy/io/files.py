@@ -84,7 +84,8 @@ def _local_file(path: str | os.PathLike[str], timeout: float) -> Iterator[Path]:
     """The file, downloaded if need be. Any error in reading it names it and the cause."""
     with ExitStack() as cleanup:
         if is_url(path):
-            folder, shown = cleanup.enter_context(tempfile.TemporaryDirectory()), without_secrets(str(path))
+            folder = cleanup.enter_context(tempfile.TemporaryDirectory())
+            shown = without_secrets(str(path))
             file = download(str(path), Path(folder, file_name(str(path))), timeout)
         else:
             file = Path(path).expanduser()

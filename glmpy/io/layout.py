@@ -44,7 +44,8 @@ class Layout:
 
 
 def _sample_rows(lines: Sequence[tuple[int, str]], sep: str) -> list[Row]:
-    rows, remaining = [], iter(lines)
+    rows = []
+    remaining = iter(lines)
     with suppress(GlmpyError):  # the sample may end inside a quoted cell
         for number, line in remaining:
             rows.append(next_row(number, line, remaining, sep))

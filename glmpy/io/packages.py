@@ -118,7 +118,8 @@ def _stored_object(entry: bytes, compression: int) -> RValue:
     """An entry of an installed package's database: its length, perhaps a letter for the method, and the bytes."""
     if compression < 2:
         return parse_r(zlib.decompress(entry[4:]) if compression else entry)
-    method, packed = entry[4:5], entry[5:]
+    method = entry[4:5]
+    packed = entry[5:]
     if method == b"Z":
         return parse_r(lzma.decompress(packed, lzma.FORMAT_RAW, filters=[{"id": lzma.FILTER_LZMA2, "preset": 9}]))
     return parse_r({b"1": zlib.decompress, b"2": bz2.decompress}.get(method, bytes)(packed))  # type: ignore[operator]
@@ -159,9 +160,11 @@ class Package:
     def loaders(self, first: str = "") -> Iterator[tuple[str, Loader]]:
         """Each table's name, and how to read it. A file that has the name ``first`` is looked at first."""
         for name in sorted(self.files, key=lambda name: not name.startswith(f"{first}.")):
-            found, content = _DATA_FILE.fullmatch(name), self.files[name]
+            found = _DATA_FILE.fullmatch(name)
+            content = self.files[name]
             assert found is not None
-            stem, kind = found["stem"], found["kind"].lower()
+            stem = found["stem"]
+            kind = found["kind"].lower()
             if kind in ("rda", "rdata"):
                 try:
                     tables = r_tables(content)

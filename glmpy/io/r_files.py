@@ -24,7 +24,8 @@ class RValue:
     def __init__(self, parsed: Any, encoding: str) -> None:
         while parsed.referenced_object is not None:
             parsed = parsed.referenced_object
-        self.parsed, self.encoding = parsed, encoding
+        self.parsed = parsed
+        self.encoding = encoding
         self.type: str = parsed.info.type.name
 
     def _text(self, string: Any) -> str | None:
@@ -136,7 +137,8 @@ def _columns(name: str, value: RValue, na_strings: Collection[str]) -> list[tupl
     if "data.frame" in value.attribute("class"):
         entries = zip(value.attribute("names"), value.entries())
         return [column for own, entry in entries for column in _columns(prefix + own, entry, na_strings)]
-    column, shape = _column(name, value, na_strings), value.attribute("dim")
+    column = _column(name, value, na_strings)
+    shape = value.attribute("dim")
     if len(shape) != 2 or (shape[1] == 1 and name):  # as scale() leaves it
         return [(name, column)]
     rows = shape[0]
@@ -174,7 +176,8 @@ def as_table(value: RValue, na_strings: Collection[str] = ()) -> pd.DataFrame:
 def _mended_expansions(parser: Any) -> dict[bytes, Any]:
     """rdata's expansions of R's compact vectors, with two mended: it cuts 12:1 short, and spells NA as "nan"."""
     expansions = dict(parser.DEFAULT_ALTREP_MAP)
-    expand_doubles, expand_strings = expansions[b"compact_realseq"], expansions[b"deferred_string"]
+    expand_doubles = expansions[b"compact_realseq"]
+    expand_strings = expansions[b"deferred_string"]
 
     def whole_numbers(state: Any) -> tuple[Any, np.ndarray]:
         info, values = expand_doubles(state)

@@ -161,7 +161,8 @@ class Comparisons(Printed, Drawable, dict[str, NamedMatrix]):
 
 def _cells(fit: Fit, term: Term) -> tuple[Positions, list[str]]:
     """Each row's cell of a term of factors, and the cells' names, the first factor varying fastest."""
-    frame, variables = fit.local("TukeyHSD").frame, [fit.schema.variables[label] for label in term]
+    frame = fit.local("TukeyHSD").frame
+    variables = [fit.schema.variables[label] for label in term]
     shape = [len(variable.levels) for variable in variables]
     if math.prod(shape) > MAX_MEANS:
         raise GlmpyError(f"{':'.join(term)} has over {MAX_MEANS:,} means to compare. Choose other terms with which=.")
@@ -172,7 +173,8 @@ def _cells(fit: Fit, term: Term) -> tuple[Positions, list[str]]:
 
 def _effects(fit: LinearFit, term: Term) -> Floats:
     """What a term and its margins add to each row's fit, each after the terms before it."""
-    triangle, schema = fit.solution.triangle, fit.schema
+    triangle = fit.solution.triangle
+    schema = fit.schema
     own = np.isin(
         triangle.kept, schema.columns(tuple(coded for coded in schema.layout if set(coded.labels) <= set(term)))
     )

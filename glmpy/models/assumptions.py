@@ -30,7 +30,8 @@ class _SeparateLogits:
     """A logistic regression of being above each threshold, as if they were independent."""
 
     def derivatives(self, y: Floats, eta: Floats) -> RowDerivatives:
-        is_above, p = 1 - np.cumsum(y[:-1], axis=0), special.expit(eta)
+        is_above = 1 - np.cumsum(y[:-1], axis=0)
+        p = special.expit(eta)
         information = np.eye(len(eta))[:, :, None] * (p * special.expit(-eta))
         return RowDerivatives(np.logaddexp(0, (1 - 2 * is_above) * eta).sum(axis=0), is_above - p, information)
 
@@ -41,7 +42,8 @@ def _offset_in_each(count: int, block: Block) -> Block:
 
 def _score_covariance(parameters: Parameters, values: Floats, block: Block) -> Floats:
     """Being above a higher threshold implies being above a lower one."""
-    p, k = special.expit(parameters.linear_predictors(block, values)), np.arange(parameters.predictors)
+    p = special.expit(parameters.linear_predictors(block, values))
+    k = np.arange(parameters.predictors)
     return parameters.gram(block.design, block.weighted(p[np.maximum.outer(k, k)] * (1 - p[np.minimum.outer(k, k)])))
 
 
@@ -68,7 +70,8 @@ def brant(fit: OrdinalModel) -> AnovaTable:
     inner.require("brant", *CLASSICAL)
     if inner.likelihood.link.name != "logit" or inner.schema.width == 1:
         raise GlmpyError('brant needs a fit from polr with method="logistic" and some predictor.')
-    count, kept = len(inner.thresholds), np.flatnonzero(~inner.estimates.aliased[inner.coefficients])
+    count = len(inner.thresholds)
+    kept = np.flatnonzero(~inner.estimates.aliased[inner.coefficients])
     parameters = Parameters.of([np.append(0, kept + 1)] * count, inner.schema.width)
     rows = inner.sample.weighted_rows.map(partial(_offset_in_each, count))
     found = newton(NewtonProblem(rows, inner.sample.size, _SeparateLogits(), parameters), [np.zeros(len(parameters))])
@@ -78,7 +81,8 @@ def brant(fit: OrdinalModel) -> AnovaTable:
         )
     bread = found.root @ found.root.T
     covariance = bread @ rows.reduce(partial(_score_covariance, parameters, found.values)) @ bread
-    steps, slopes = np.diff(np.eye(count), axis=0), np.eye(len(kept) + 1)[1:]
+    steps = np.diff(np.eye(count), axis=0)
+    slopes = np.eye(len(kept) + 1)[1:]
     contrasts = [np.kron(steps, own) for own in (slopes, *slopes)]
     statistics = np.array([wald_statistic(own @ found.values, own @ covariance @ own.T) for own in contrasts])
     df = np.array([len(own) for own in contrasts], dtype=float)
@@ -88,7 +92,8 @@ def brant(fit: OrdinalModel) -> AnovaTable:
 
 def _auxiliary_sums(coef: Floats, link: Link, trafo: int, block: Block) -> Floats:
     mu = link.inverse(block.predictor(coef))
-    excess, x = ((block.y - mu) ** 2 - block.y) / mu, mu ** (trafo - 1)
+    excess = ((block.y - mu) ** 2 - block.y) / mu
+    x = mu ** (trafo - 1)
     return block.total(np.array([np.ones(block.size), x * x, x * excess, excess * excess]))
 
 

@@ -63,7 +63,9 @@ class GlmEstimator(IterativeEstimator):
         return make_problem(sample, as_family(self.family), self.tolerance, self.most_iterations)
 
     def fit(self, call: Call[Any], sample: Sample, table: Table | None) -> Fit:
-        schema, problem, penalty = sample.encoding.schema, self.make_problem(sample), self.penalty or self.prior
+        schema = sample.encoding.schema
+        problem = self.make_problem(sample)
+        penalty = self.penalty or self.prior
         if self.solver is not IRLS:
             check_square(schema.width, "A method other than irls")
         start = None if self.start is None else self.starting_values(schema.names)

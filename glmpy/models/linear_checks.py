@@ -98,7 +98,8 @@ def bptest(
     excess = squares / squares.mean() - 1
     rows = LocalRows(Block(block.X, own) for block, own in design.weighted_rows.beside(excess))
     found = irls(Problem(rows, GAUSSIAN, design.encoding.schema.width, sample.size))
-    df, total = found.triangle.rank - 1, float(excess @ excess)
+    df = found.triangle.rank - 1
+    total = float(excess @ excess)
     if not (df and total):
         raise GlmpyError("bptest needs a predictor beside the intercept, and residuals that differ in size.")
     statistic = max(total - found.deviance, 0) / (total / sample.size if studentize else 2)
@@ -136,7 +137,8 @@ def _exact_tails(basis: Floats, statistic: float) -> tuple[float, float]:
 
 def _normal_tails(basis: Floats, statistic: float) -> tuple[float, float]:
     """From the statistic's exact mean and variance: Durbin and Watson (1950)."""
-    (n, rank), differences = basis.shape, np.diff(basis, axis=0)
+    (n, rank) = basis.shape
+    differences = np.diff(basis, axis=0)
     product = differences.T @ differences
     second_differences = np.diff(differences, axis=0, prepend=0, append=0)
     trace = 2 * (n - 1) - product.trace()
@@ -189,7 +191,8 @@ def dwtest(
         order = np.lexsort([numbers(key) for key in keys[::-1]])
     residuals = sample.rows.collect(inner.residuals("response"))[order]
     basis = sample.rows.collect(lambda block: block.design.times(inner.estimates.root.T)).T[order]
-    statistic, side = float((np.diff(residuals) ** 2).sum() / (residuals**2).sum()), side_of(alternative)
+    statistic = float((np.diff(residuals) ** 2).sum() / (residuals**2).sum())
+    side = side_of(alternative)
     is_exact = sample.size < EXACT_DURBIN_WATSON if exact is None else exact
     below, above = (_exact_tails if is_exact else _normal_tails)(basis, statistic)
     p = p_value_for(side, above, below)  # a positive autocorrelation makes the statistic small

@@ -54,7 +54,8 @@ class AnalysisOfVariance(AnalysisOfDeviance):
         term_squares = np.maximum(falls(models.deviance)[1:], 0)[adds_columns]
         error_df = fit.df_residual if scale is None else math.inf
         statistic, p = f_test(term_squares, term_df, scale or fit.estimates.dispersion, error_df)
-        df, squares = np.append(term_df, fit.df_residual), np.append(term_squares, fit.deviance)
+        df = np.append(term_df, fit.df_residual)
+        squares = np.append(term_squares, fit.deviance)
         with np.errstate(all="ignore"):
             columns = {"Df": df, "Sum Sq": squares, "Mean Sq": squares / df}
         columns |= {"F value": np.append(statistic, np.nan), "Pr(>F)": np.append(p, np.nan)}

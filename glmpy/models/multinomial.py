@@ -79,7 +79,8 @@ class ClassesResponse(ResponseRule):
     takes_numbers_for_classes = True
 
     def check(self, variable: Variable) -> None:
-        name, count = variable.label, len(variable.levels or variable.names)
+        name = variable.label
+        count = len(variable.levels or variable.names)
         if count < 2:
             raise GlmpyError(f"{name} has only the class {listing(variable.levels)} in the fitted rows. It needs two.")
         if count > MAX_CLASSES:
@@ -139,7 +140,8 @@ class MultinomialFit(LikelihoodFit):
         return [f"{label}:{name}" for label in self._labels[1:] for name in self.schema.names]
 
     def term_labels(self) -> dict[str, list[str]]:
-        labels, names = self._labels[1:], self.schema.names
+        labels = self._labels[1:]
+        names = self.schema.names
         return {"y_level": [label for label in labels for _ in names], "term": names * len(labels)}
 
     @cached_property
@@ -156,7 +158,8 @@ class MultinomialFit(LikelihoodFit):
     def scales(self) -> Mapping[str, Scale]:
         probabilities: Scale
         if self._is_binary:
-            link, probabilities = Scale(), SuccessScale(LINKS["logit"], family=binomial())
+            link = Scale()
+            probabilities = SuccessScale(LINKS["logit"], family=binomial())
         else:
             link = Scale(outputs=tuple(self.classes[1:]))
             probabilities = ProbabilityScale(LINKS["logit"], tuple(self.classes))
@@ -198,7 +201,8 @@ class MultinomialFit(LikelihoodFit):
         return self._lines(number_matrix(pd.DataFrame(self.labelled(values))))
 
     def summary_lines(self, parts: SummaryParts) -> list[str]:
-        digits, values = parts.digits or DIGITS, self.estimates.reported
+        digits = parts.digits or DIGITS
+        values = self.estimates.reported
         if self._is_binary:
             table = pd.DataFrame({"Values": values, "Std. Err.": parts.errors}, self.names)
             return self._lines(number_matrix(table, digits))
@@ -222,7 +226,8 @@ class MultinomialEstimator(Estimator):
 
     def fit(self, call: Call[Any], sample: Sample, table: Table | None) -> Fit:
         encoding = sample.encoding
-        classes, width = len(encoding.response.levels or encoding.response.names), encoding.schema.width
+        classes = len(encoding.response.levels or encoding.response.names)
+        width = encoding.schema.width
         if classes > 2 and encoding.spec.offsets:
             raise GlmpyError("One offset has no meaning for more than two classes. Make it a predictor.")
         if (classes - 1) * width > MAX_COLUMNS:
@@ -230,7 +235,8 @@ class MultinomialEstimator(Estimator):
                 f"{classes} classes and {width:,} columns make more than {MAX_COLUMNS:,} coefficients. "
                 "Merge rare classes or levels."
             )
-        likelihood, parameters = SoftmaxLikelihood(), Parameters.on_every_column(classes - 1, width)
+        likelihood = SoftmaxLikelihood()
+        parameters = Parameters.on_every_column(classes - 1, width)
         problem = NewtonProblem(sample.weighted_rows, sample.size, likelihood, parameters, self.maxit)
         return MultinomialFit(call, sample, table, likelihood, parameters, newton(problem, [np.zeros(len(parameters))]))
 

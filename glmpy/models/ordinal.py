@@ -53,7 +53,8 @@ class OrderedResponse(ClassesResponse):
     """A factor, in the order of its levels; or whole numbers."""
 
     def check(self, variable: Variable) -> None:
-        name, count = variable.label, len(variable.levels)
+        name = variable.label
+        count = len(variable.levels)
         if variable.kind == "text":
             raise GlmpyError(f"{name} is text, so its order is unknown. Write ordered({name}, c('low', ..., 'high')).")
         if not 3 <= count <= MAX_CLASSES:
@@ -158,7 +159,8 @@ class OrdinalFit(LikelihoodFit):
         )
 
     def summary_lines(self, parts: SummaryParts) -> list[str]:
-        digits, table = parts.digits or DIGITS, self.summary_coefficients(parts.tests)
+        digits = parts.digits or DIGITS
+        table = self.summary_coefficients(parts.tests)
         first = len(table) - len(self.thresholds)
         cells = format_numbers(round_to(table.to_numpy().T.ravel().tolist(), digits))  # as in MASS, in one layout
         columns = np.reshape(cells, (3, -1))[:, first:].tolist()
@@ -185,7 +187,8 @@ def _with_thresholds(anchored: NewtonSolution, width: int) -> NewtonSolution:
     order = [*range(1, width), 0, *range(width, count)]
     change = np.eye(count)[order]
     change[width - 1 :, 0] = -1
-    values, root = change @ anchored.values, change @ anchored.root
+    values = change @ anchored.values
+    root = change @ anchored.root
     runs_off = anchored.runs_off[order]
     if runs_off[width - 1 :].any():
         sizes = np.abs(change) @ (np.abs(anchored.runs_off) * np.linalg.norm(anchored.root, axis=1))
@@ -210,7 +213,9 @@ class OrdinalEstimator(Estimator):
         return OrderedResponse()
 
     def fit(self, call: Call[Any], sample: Sample, table: Table | None) -> Fit:
-        schema, response, link = sample.encoding.schema, sample.encoding.response, _LINKS[self.method]
+        schema = sample.encoding.schema
+        response = sample.encoding.response
+        link = _LINKS[self.method]
         if not schema.intercept:
             raise GlmpyError("The thresholds of polr stand for an intercept. Take the - 1 out of the formula.")
         totals = sample.weighted_rows.reduce(_class_totals)
@@ -219,7 +224,8 @@ class OrdinalEstimator(Estimator):
             raise GlmpyError(f"{response.label} has no weight in the class {empty}. Merge it into a neighbour.")
 
         # With an intercept in place of the first threshold, the solver sees any aliasing or ill conditioning with it.
-        cuts, columns = link.link(np.cumsum(totals)[:-1] / totals.sum()), np.arange(schema.width)
+        cuts = link.link(np.cumsum(totals)[:-1] / totals.sum())
+        columns = np.arange(schema.width)
         start = np.concatenate([-cuts[:1], np.zeros(schema.width - 1), cuts[1:] - cuts[0]])
         anchored = Parameters.of([columns, *[columns[:1]] * (len(cuts) - 1)], schema.width)
         likelihood = CumulativeLikelihood(link, is_anchored=True)

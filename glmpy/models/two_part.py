@@ -67,7 +67,8 @@ class CountResponse(ResponseRule):
             raise GlmpyError(f"{variable.label} must be one column of counts. For classes, use polr or multinom.")
 
     def encode(self, response: Response) -> Outcome:
-        (y,), name = response.columns(), response.variable.label
+        (y,) = response.columns()
+        name = response.variable.label
         negative = first_wrong(response.frame, y, lambda x: x < 0)
         if negative:
             raise GlmpyError(f"{name} has a negative count: {negative}. Correct it, or mark it as missing.")
@@ -134,7 +135,8 @@ class TwoPartFit(LikelihoodFit):
         return {Need.COUNTS}
 
     def scales(self) -> Mapping[str, Scale]:
-        mean, count = LogScale(logarithms=[self.likelihood.log_mean]), PartScale(LINKS["log"])
+        mean = LogScale(logarithms=[self.likelihood.log_mean])
+        count = PartScale(LINKS["log"])
         return {"link": PartScale(), "response": mean, "count": count, "zero": self.zero_scale()}
 
     def count_probabilities(self, counts: Sequence[int]) -> Scale:
@@ -165,7 +167,8 @@ class TwoPartFit(LikelihoodFit):
         return [] if self.theta is None else [self.theta_format.format(format_number(round(self.theta, digits)))]
 
     def print_lines(self) -> list[str]:
-        lines, names = ["", "Call:", str(self.call), ""], np.array(self._column_names)
+        lines = ["", "Call:", str(self.call), ""]
+        names = np.array(self._column_names)
         for title, own in zip(self._titles(), self.parameters.members):
             cells = format_numbers(self.estimates.reported[own].tolist(), DIGITS)
             lines += [title, *named_vector(names[own].tolist(), cells, 2)]
@@ -180,7 +183,8 @@ class TwoPartFit(LikelihoodFit):
         return five_numbers(self.sample.weighted_rows, self.residuals("pearson"), self.sample.size)
 
     def summary_lines(self, parts: SummaryParts) -> list[str]:
-        digits, kept = parts.digits or DIGITS, ~self.estimates.aliased
+        digits = parts.digits or DIGITS
+        kept = ~self.estimates.aliased
         tests = parts.tests.set_axis(np.array(self._column_names)[kept])
         is_zero = self.parameters.predictor[kept] == ZERO
         count, zero = (
@@ -255,13 +259,15 @@ class HurdleEstimator(Estimator):
             raise GlmpyError(f"Each part of the formula of {self.function} needs a term or an intercept.")
         layout = tuple(dict.fromkeys([INTERCEPT, *layouts[COUNT], *layouts[ZERO]]))
         sample = sample if layout == sample.encoding.schema.layout else sample.with_layout(layout)
-        schema, layouts = sample.encoding.schema, [*layouts, *[(INTERCEPT,)] * (self.dist == "negbin")]
+        schema = sample.encoding.schema
+        layouts = [*layouts, *[(INTERCEPT,)] * (self.dist == "negbin")]
         return sample, Parameters.of([schema.columns(own) for own in layouts], schema.width)
 
     def _as_hurdle(self, sample: Sample, parameters: Parameters) -> tuple[NewtonProblem, NewtonSolution, float]:
         """The hurdle model's problem and solution, and the share of zeros."""
         zeros, others, total, exposure = sample.weighted_rows.reduce(_totals)
-        name, link = sample.encoding.response.label, LINKS[self.link]
+        name = sample.encoding.response.label
+        link = LINKS[self.link]
         if not zeros:
             raise GlmpyError(f"{name} has no zeros for {self.function} to model. Use glm or glm_nb.")
         if not others:
@@ -288,8 +294,10 @@ class ZeroInflatedEstimator(HurdleEstimator):
     def fit(self, call: Call[Any], sample: Sample, table: Table | None) -> Fit:
         sample, parameters = self._design(sample)
         problem, hurdle, share = self._as_hurdle(sample, parameters)
-        values, is_zero = np.where(hurdle.runs_off, 0, hurdle.values), parameters.predictor == ZERO
-        link, is_intercept = LINKS[self.link], parameters.column == 0
+        values = np.where(hurdle.runs_off, 0, hurdle.values)
+        is_zero = parameters.predictor == ZERO
+        link = LINKS[self.link]
+        is_intercept = parameters.column == 0
 
         # There may be several optima. So take all zeros for extra; then few; then few, sloping the other way.
         few = link.at(FEW_EXTRA * share) * is_intercept

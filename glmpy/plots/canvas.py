@@ -95,7 +95,8 @@ def series_style(number: int) -> dict[str, Any]:
 
 def level_ticks(ax: "Axes", levels: Sequence[object]) -> None:
     """Name the places 0, 1, ... along the x axis, slanted or thinned out where they would overlap."""
-    every, texts = -(-len(levels) // MOST_TICKS), [str(level) for level in levels]
+    every = -(-len(levels) // MOST_TICKS)
+    texts = [str(level) for level in levels]
     room = ax.get_position().width * ax.get_figure(root=True).get_figwidth() * LETTERS_PER_INCH
     is_crowded = (max(map(len, texts)) + 2) * len(texts[::every]) > room
     slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
@@ -119,7 +120,8 @@ def make_room(ax: "Axes") -> None:
 
 def _bins(values: Floats) -> tuple[Positions, float, float]:
     margin = 0.04 * (np.ptp(values) or 1)
-    low, high = values.min() - margin, values.max() + margin
+    low = values.min() - margin
+    high = values.max() + margin
     return ((values - low) * (DENSITY_BINS / (high - low))).astype(np.intp), low, high
 
 
@@ -130,7 +132,8 @@ def cloud(ax: "Axes", x: Floats, y: Floats) -> None:
     if len(x) < MANY:
         ax.plot(x, y, "o", markersize=4 if len(x) < CROWDED else 2, markerfacecolor="none", color="0.25", mew=0.7)
         return
-    (across, left, right), (up, bottom, top) = _bins(x), _bins(y)
+    (across, left, right) = _bins(x)
+    (up, bottom, top) = _bins(y)
     counts = np.bincount(up * DENSITY_BINS + across, minlength=DENSITY_BINS**2).reshape(DENSITY_BINS, -1)
     shades = np.ma.log(counts)
     darkest = max(shades.max(), 1)
@@ -140,8 +143,11 @@ def cloud(ax: "Axes", x: Floats, y: Floats) -> None:
 
 def name_points(ax: "Axes", names: Sequence[object], x: Floats, y: Floats) -> None:
     """Label points, towards the middle of the panel and clear of each other. Places are shares of the panel."""
-    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
-    label_width, label_height, gap = 0.3, 0.04, 0.015
+    (left, right) = ax.get_xlim()
+    (bottom, top) = ax.get_ylim()
+    label_width = 0.3
+    label_height = 0.04
+    gap = 0.015
     taken: list[tuple[float, float]] = []
     for name, across, up in zip(names, (x - left) / (right - left), (y - bottom) / (top - bottom)):
         height = up

@@ -67,7 +67,8 @@ def _set_axis(ax: "Axes", values: Floats, null: float | None, is_ratio: bool) ->
         )
     places = places[np.isfinite(places)] if np.isfinite(places).any() else np.zeros(1)
     margin = MARGIN * (np.ptp(places) or 1)
-    low, high = places.min() - margin, places.max() + margin
+    low = places.min() - margin
+    high = places.max() + margin
     if is_ratio:
         low, high = math.exp(low), math.exp(high)
         ticks = _ratio_ticks(low, high)
@@ -85,7 +86,8 @@ def _draw(ax: "Axes", series: Sequence[Floats], names: Sequence[str], ends: tupl
     handles: list[object] = []
     for i, values in enumerate(series):
         rows = np.arange(len(names)) + (i - (len(series) - 1) / 2) * 0.7 / len(series)
-        style, (centre, low, high) = series_style(i), values.T
+        style = series_style(i)
+        (centre, low, high) = values.T
         ax.hlines(rows, low.clip(*ends), high.clip(*ends), color=style["color"])
         for is_beyond, end, marker in ((low < ends[0], ends[0], "<"), (high > ends[1], ends[1], ">")):
             if is_beyond.any():
@@ -160,7 +162,8 @@ def _with_references(keys: list[CoefficientKey], fits: list[Fit]) -> list[Coeffi
 
 
 def _intervals(model: AnyFitted, keys: list[CoefficientKey], level: float, vcov: Covariance | None) -> Floats:
-    fit, values = unwrap(model), np.full((len(keys), 3), np.nan)
+    fit = unwrap(model)
+    values = np.full((len(keys), 3), np.nan)
     place = {key: j for j, key in enumerate(coefficient_keys(fit)) if not fit.estimates.aliased[j]}
     rows = [i for i, key in enumerate(keys) if key in place]
     chosen = np.array([place[keys[i]] for i in rows], dtype=int)
@@ -231,7 +234,8 @@ def plot_coef(
         series = [np.exp(values) for values in series] if exponentiate else series
     new_names = renamed([*keys, *shown], rename or {})
     figure, (panel,) = axes_for(ax, 1)
-    null, ends = float(exponentiate), _set_axis(panel, np.concatenate(series), float(exponentiate), exponentiate)
+    null = float(exponentiate)
+    ends = _set_axis(panel, np.concatenate(series), float(exponentiate), exponentiate)
     handles = _draw(panel, series, [new_names[key] + " (reference)" * (not key.repeat) for key in shown], ends)
     bases = [i for i, key in enumerate(shown) if not key.repeat]
     if bases:

@@ -74,7 +74,8 @@ class _Picture:
 
     def __post_init__(self) -> None:
         rows = self.fit.local("plot_fit").rows
-        self.y, self.weights = np.atleast_2d(rows.collect(lambda block: block.y * 1.0)), rows.collect(Block.weights)
+        self.y = np.atleast_2d(rows.collect(lambda block: block.y * 1.0))
+        self.weights = rows.collect(Block.weights)
         self.x = self.along.factor.codes.astype(float) if self.along.is_discrete else numbers(self.along.value)
         if self.points == "auto":
             is_rare = np.mean(self.y[0] == self.y[0].min()) > MOSTLY_ONE_VALUE
@@ -91,7 +92,9 @@ class _Picture:
     def draw_data(self, ax: "Axes", output: int, rows: Mask, shift: float, style: dict[str, Any] | None) -> None:
         """The observed responses, in a series' ``style`` or in grey."""
         rows = rows & (self.weights > 0) & ~np.isnan(self.x)
-        x, y, w = self.x[rows], self.y[output, rows], self.weights[rows]
+        x = self.x[rows]
+        y = self.y[output, rows]
+        w = self.weights[rows]
         hollow = {"linestyle": "none", "markerfacecolor": "none", **(style or {"color": "0.25", "marker": "o"})}
         if self.points == "binned" and len(x):
             bins = x.astype(int) if self.along.is_discrete else _bins(x)
@@ -116,7 +119,8 @@ class _Picture:
         ax.autoscale()
         if self.along.is_discrete:
             level_ticks(ax, self.along.factor.levels)
-        response, has_outputs = self.fit.encoding.response, len(self.y) > 1
+        response = self.fit.encoding.response
+        has_outputs = len(self.y) > 1
         y_title = f"P({response.label} = {response.levels[1]})" if len(response.levels) == 2 else response.label
         label(ax, self.along.name, "Probability" if has_outputs and response.levels else y_title, title)
         if self.points == "binned":
@@ -172,7 +176,8 @@ def plot_fit(
     """
     inner = unwrap(fit)
     check_row_by_row(inner, "plot_fit")
-    variables, choices = covariates(inner, "plot_fit"), predictor_names(inner)
+    variables = covariates(inner, "plot_fit")
+    choices = predictor_names(inner)
     others = [name for name in choices if name != by]
     picture = _Picture(inner, _variable(variables, others, x or next(iter(others), None), "x"), points)
     groups = _groups(None if by is None else _variable(variables, choices, by, "by"), len(picture.x))
@@ -182,14 +187,16 @@ def plot_fit(
     figure, axes = axes_for(ax, 1 if outputs is None else len(groups))
     handles = {}
     for g, group in enumerate(groups):
-        panel, (places, values) = axes[0 if outputs is None else g], picture.places(group.rows)
+        panel = axes[0 if outputs is None else g]
+        (places, values) = picture.places(group.rows)
         rows = {name: variable.typical(len(places)) for name, variable in variables.items()}
         rows |= {name: take(value, np.zeros(len(places), dtype=np.intp)) for name, value in group.setting.items()}
         scope = scope_of(rows | {picture.along.name: values}, inner.encoding.constants)
         bands = predict_on_scale(inner, scope, "response", uncertainty).to_numpy().T.reshape(3, -1, len(places))
         for output, band in enumerate(bands.swapaxes(0, 1)):
             number = g if outputs is None else output
-            style, width = series_style(number), LEVEL_ROOM / len(names) * picture.along.is_discrete
+            style = series_style(number)
+            width = LEVEL_ROOM / len(names) * picture.along.is_discrete
             shift = (number - (len(names) - 1) / 2) * width
             picture.draw_data(panel, output, group.rows, shift - width / 6, style if len(names) > 1 else None)
             handles[number] = picture.draw_curve(panel, places + shift + width / 6, band, style)

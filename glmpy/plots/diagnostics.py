@@ -30,7 +30,9 @@ class _Panels:
     """The measures of the rows of positive weight, and each way to draw them."""
 
     def __init__(self, fit: Fit, named: int) -> None:
-        self.rank, self.style, self.named = fit.rank, fit.panel_style, named
+        self.rank = fit.rank
+        self.style = fit.panel_style
+        self.named = named
         residuals = fit.residuals(self.style.residual_type)
 
         def measures(rows: Influence) -> Floats:
@@ -60,9 +62,11 @@ class _Panels:
         if not np.isfinite(self.deviance).any():
             raise GlmpyError("The fit has no residual degrees of freedom, so there are no residuals to plot.")
         if self.style.is_normal:
-            values, title = self.deviance, self.style.standardised_title
+            values = self.deviance
+            title = self.style.standardised_title
         else:
-            values, title = np.abs(self.deviance), "|Std. Deviance resid.|"
+            values = np.abs(self.deviance)
+            title = "|Std. Deviance resid.|"
         draw_quantiles(ax, values, self.labels, self.named, half=not self.style.is_normal)
         label(ax, "Theoretical Quantiles", title, "Q-Q Residuals")
 

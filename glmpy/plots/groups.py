@@ -44,7 +44,8 @@ def plot_residuals(
 ) -> "Figure":
     """R's first three diagnostic panels, of scaled Pearson residuals."""
     figure, axes = axes_for(ax, len(which))
-    values, title = residuals.to_numpy(), "Scaled Pearson residuals"
+    values = residuals.to_numpy()
+    title = "Scaled Pearson residuals"
     for number, own in zip(which, axes):
         if number == 2:
             draw_quantiles(own, values, residuals.index, named, half=False)

@@ -26,7 +26,8 @@ def largest(sizes: Floats, count: int) -> Positions:
 def draw_quantiles(ax: "Axes", values: Floats, names: pd.Index, named: int, *, half: bool, line: bool = True) -> None:
     """The sorted values against the normal distribution's quantiles, with a line through their quartiles."""
     ordered = np.sort(values[np.isfinite(values)])
-    size, ranks = len(ordered), np.arange(len(ordered))
+    size = len(ordered)
+    ranks = np.arange(len(ordered))
     if size > MANY:
         tail = np.geomspace(1, size / 2, TAIL_POINTS).astype(int) - 1
         ranks = np.unique([tail, size - 1 - tail])

@@ -67,7 +67,8 @@ def rootogram(
     observed, expected = np.sqrt(_observed_and_expected(inner, last_count))
     figure, (axes,) = axes_for(ax, 1)
     axes.use_sticky_edges = False  # leave a margin below the lowest bar
-    counts, heights = np.arange(len(observed)), expected - observed if style == "suspended" else observed
+    counts = np.arange(len(observed))
+    heights = expected - observed if style == "suspended" else observed
     axes.bar(
         counts, heights, bottom=expected - observed if style == "hanging" else 0, color="#cccccc", edgecolor="gray"
     )

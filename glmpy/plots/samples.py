@@ -143,7 +143,8 @@ def interaction_plot(
     [44.6, 24.0, 24.6]
     """
     check_call(fun, "fun(values)", 1)
-    y, index = Column.of(response, "response"), response.index if isinstance(response, pd.Series) else None
+    y = Column.of(response, "response")
+    index = response.index if isinstance(response, pd.Series) else None
     across, traces = (plain_factor(as_value(in_order_of(own, index))) for own in (x_factor, trace_factor))
     shape = len(traces.levels), len(across.levels)
     if not len(across.codes) == len(traces.codes) == len(y.values) or not 0 < shape[0] * shape[1] <= MOST_CELLS:

@@ -41,7 +41,8 @@ def lowess(x: Floats, y: Floats, *, robust: bool) -> tuple[Floats, Floats]:
         return places[:0], places[:0]
     if len(places) > MOST_PLACES:
         places = np.linspace(places[0], places[-1], MOST_PLACES)
-    offsets, extent = x - places[:, None], float(np.ptp(places))
+    offsets = x - places[:, None]
+    extent = float(np.ptp(places))
     furthest = max(int(SPAN * len(x)), 2) - 1
     reach = np.partition(np.abs(offsets), furthest, axis=1)[:, furthest, None]
     nearness = np.maximum(1 - np.abs(offsets / np.maximum(reach, LEAST_REACH * extent)) ** 3, 0) ** 3

@@ -29,7 +29,8 @@ MOST_CURVE_POINTS = 1000
 
 def _carrier(fit: Fit, term: str) -> tuple[str, Floats, list[str]] | None:
     """What a term is drawn against: its name, each row's place, and any levels. None if it has no one variable."""
-    variable, frame = fit.schema.variables.get(term), fit.local("termplot").frame
+    variable = fit.schema.variables.get(term)
+    frame = fit.local("termplot").frame
     if variable is None:
         return None
     if variable.levels:

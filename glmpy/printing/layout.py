@@ -69,7 +69,8 @@ class _Bracket:
 
 def wrap_code(text: str, cutoff: int = 60) -> str:
     """Break R code after an operator or a comma, once a line holds more than ``cutoff`` bytes."""
-    lines, brackets = [""], [_Bracket()]
+    lines = [""]
+    brackets = [_Bracket()]
     for piece in _PIECES.findall(text):
         lines[-1] += piece
         if piece in "([":
@@ -77,7 +78,8 @@ def wrap_code(text: str, cutoff: int = 60) -> str:
         elif piece in ")]" and len(brackets) > 1:
             brackets.pop()
         elif piece.endswith(" ") and len(piece) > 1:
-            is_full, is_comma = len(lines[-1].encode()) > cutoff, piece == ", "
+            is_full = len(lines[-1].encode()) > cutoff
+            is_comma = piece == ", "
             brackets[-1].has_broken_arguments |= is_full and is_comma
             brackets[-1].has_broken_operand = is_full and not is_comma
             if is_full:

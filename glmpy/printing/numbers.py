@@ -25,10 +25,12 @@ def _layout(values: list[float], digits: int) -> str:
     """The format that gives every value its digits: fixed, unless scientific is narrower."""
     shapes = [_shape(x, digits) for x in values]
     decimals = max(0, *(needed - power - 1 for needed, power in shapes))
-    fixed, scientific = f".{decimals}f", f".{max(needed for needed, _ in shapes) - 1}e"
+    fixed = f".{decimals}f"
+    scientific = f".{max(needed for needed, _ in shapes) - 1}e"
     low, high = min(values), max(values)
     fixed_width = max(len(format(low, fixed)), len(format(high, fixed)))
-    has_sign, has_long_power = low < 0, any(abs(power) >= 100 for _, power in shapes)
+    has_sign = low < 0
+    has_long_power = any(abs(power) >= 100 for _, power in shapes)
     scientific_width = len(format(1.0, scientific)) + has_sign + has_long_power
     return fixed if fixed_width <= scientific_width else scientific
 
@@ -63,8 +65,10 @@ def round_half_even(values: Floats, places: Floats | int) -> Floats:
     """R's rounding: to the nearer of the two candidates as doubles, so 0.15 gives 0.1; on a tie, to the even one."""
     with np.errstate(all="ignore"):
         scale = np.float64(10) ** places
-        low, high = np.floor(values * scale), np.ceil(values * scale)
-        below, above = values - low / scale, high / scale - values
+        low = np.floor(values * scale)
+        high = np.ceil(values * scale)
+        below = values - low / scale
+        above = high / scale - values
         rounds_down = (below < above) | ((below == above) & (low % 2 == 0))
         has_digits_to_drop = np.abs(values * scale) < 10.0**RELIABLE_DIGITS
         return np.where(has_digits_to_drop, np.where(rounds_down, low, high) / scale, values)

@@ -34,7 +34,8 @@ def _superscript(stars: int, format: str) -> str:
 
 
 def _spelt(cell: Cell, format: str, most_stars: int) -> str:
-    text, stars = escape(cell.text, format), _superscript(cell.stars, format)
+    text = escape(cell.text, format)
+    stars = _superscript(cell.stars, format)
     if format == "text":  # so that the digits line up
         return text + stars + " " * (most_stars - cell.stars - cell.text.endswith((")", "]")) * cell.is_number)
     if format == "latex" and cell.is_number:  # a true minus sign, and stars that take no room
@@ -59,8 +60,10 @@ def render(
     rows = [[Cell(""), *map(Cell, titles)], *(row for section in sections for row in section)]
     room = max(len(thresholds), 1)
     head, *body = ([escape(row[0].text, format), *(_spelt(cell, format, room) for cell in row[1:])] for row in rows)
-    lines, notes = render_escaped(head, body, format).split("\n"), _notes(thresholds, remarks, format)
-    last_section, columns = len(sections[-1]), len(head)
+    lines = render_escaped(head, body, format).split("\n")
+    notes = _notes(thresholds, remarks, format)
+    last_section = len(sections[-1])
+    columns = len(head)
     if format == "latex":
         lines.insert(-2 - last_section, "\\hline")
         lines[0] = r"\begin{tabular}{l" + r"c@{\hspace{2em}}" * (columns - 1) + "}"  # room for the stars

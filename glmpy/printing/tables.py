@@ -55,7 +55,8 @@ def stat_table(
     gaps = [""] * len(table)
     if estimates:  # a row with no estimate is aliased, which R marks NA; beside an estimate, a gap is a NaN
         gaps = ["NA" if math.isnan(estimate) else "NaN" for estimate in columns[0]]
-    cells, rows = _with_gaps(columns, cells, gaps), [str(name) for name in table.index]
+    cells = _with_gaps(columns, cells, gaps)
+    rows = [str(name) for name in table.index]
     marks = [stars(p) for p in p_values]
     if not any(p < 0.1 for p in p_values):
         return matrix(rows, headers, cells)
@@ -90,7 +91,8 @@ class AnovaTable(Printed, pd.DataFrame):
     def of(cls, columns: object, index: Sequence[str], heading: str, notes: Sequence[str] = ()) -> Self:
         """A table that prints under ``heading``."""
         table = cls(columns, index=index)
-        table.heading, table.notes = heading, notes
+        table.heading = heading
+        table.notes = notes
         return table
 
     def _body(self) -> list[str] | None:

@@ -66,7 +66,8 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 
 def _check_shapes(fit: Fit) -> None:
     """A count that does not match the arrays could make a prediction take any amount of memory."""
-    estimates, parameters = fit.estimates, fit.estimates.parameters
+    estimates = fit.estimates
+    parameters = fit.estimates.parameters
     arrays = estimates.values, estimates.aliased, estimates.runs_off, estimates.inverse.added
     count = len(estimates.names)
     is_sound = (
@@ -97,7 +98,8 @@ class Reader:
     """Turns the plain data of one file into a model."""
 
     def __init__(self, members: Mapping[str, bytes], env: Mapping[str, Any]) -> None:
-        self.members, self.scope = dict(members), Scope(None, env)
+        self.members = dict(members)
+        self.scope = Scope(None, env)
 
     def value(self, plain: Any) -> Any:
         """What some plain data stands for."""
@@ -105,7 +107,8 @@ class Reader:
             return list(map(self.value, plain))
         if not isinstance(plain, dict):
             return plain
-        kind, fields = plain["type"], {name: self.value(own) for name, own in plain.items() if name != "type"}
+        kind = plain["type"]
+        fields = {name: self.value(own) for name, own in plain.items() if name != "type"}
         if kind in FITS:
             return _fit(FITS[kind], fields)
         if kind in RECORDS:
@@ -129,7 +132,8 @@ class Reader:
         return replace(encoding, constants=encoding.constants | given)
 
     def _from_env(self, name: str) -> Any:
-        bare, is_function = name[:-2], name.endswith("()")
+        bare = name[:-2]
+        is_function = name.endswith("()")
         if is_function and self.scope.has_function(bare):
             return self.scope.function(bare, ())
         entries = None if is_function else self.scope.named_entries(bare)

@@ -73,7 +73,8 @@ def _without_other_levels(value: Value) -> Value:
 
 def _saved_axis(fit: Fit, axis: Axis) -> Axis:
     """Without its values, where they are nearer to being rows than levels, as for ``I(name > "M")``."""
-    nodes, variables = fit.schema.terms.variables, fit.schema.variables
+    nodes = fit.schema.terms.variables
+    variables = fit.schema.variables
     levels = [len(own.levels) for label, own in variables.items() if axis.name in scope_keys([nodes[label]])]
     if len(axis.labels) > max([2, min(FEW_VALUES, fit.sample.size // 2), *levels]):
         axis = Axis(axis.name, take(axis.values, NO_ROWS), [])
@@ -95,7 +96,8 @@ def _saved_reference(fit: Fit) -> Reference | None:
 
 def stripped_sample(fit: Fit) -> SavedSample:
     """What is saved in place of a fit's rows."""
-    sample, encoding = fit.sample, stripped_encoding(fit.encoding)
+    sample = fit.sample
+    encoding = stripped_encoding(fit.encoding)
     looked_up = {*sample.captured, *sample.columns} & scope_keys(encoding.spec.expressions)
     per_row = looked_up - encoding.constants.keys()
     examples = {name: sample.example(name) for name in sorted(per_row)}

@@ -93,12 +93,14 @@ def _undetermined(whole: Estimates, resampled: Estimates) -> Mask:
 
 
 def _coefficients(fit: Fit, total: int, rows_of: RowsOf) -> Floats:
-    size, whole = fit.local("boot").frame.count, fit.estimates
+    size = fit.local("boot").frame.count
+    whole = fit.estimates
 
     def counts_of(which: Positions) -> Floats:
         return np.array([np.bincount(rows_of(i), minlength=size) for i in which], dtype=float)
 
-    results, without_optimum = [], 0
+    results = []
+    without_optimum = 0
     for refit in refits(fit, total, counts_of, "Bootstrap"):
         lost = whole.aliased if refit.estimates is None else _undetermined(whole, refit.estimates)
         results.append(np.where(lost, np.nan, refit.values))
@@ -184,7 +186,8 @@ def boot(
     if isinstance(data, Fitted) and statistic is None and not arguments:
         fit = unwrap(data, "boot", Need.ROWS_IN_MEMORY, Need.INDEPENDENT_ROWS, Need.OPTIMUM)
         positions = _resamples(fit.local("boot").frame.count, R)
-        t0, replicate = pd.Series(fit.estimates.reported, fit.estimates.names), partial(_coefficients, fit)
+        t0 = pd.Series(fit.estimates.reported, fit.estimates.names)
+        replicate = partial(_coefficients, fit)
     elif statistic is not None and not isinstance(data, Fitted):
         positions = _resamples(_row_count(data), R)
         of_rows = partial(statistic, data, **arguments)

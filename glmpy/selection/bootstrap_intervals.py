@@ -51,7 +51,8 @@ def _remarks(kind: str, shares: Floats, count: int) -> list[str]:
 
 def _interval_lines(limits: dict[str, Floats], t0: float, conf: float) -> list[str]:
     decimals = max(4 - math.ceil(math.log10(max(abs(t0), 1))), 0)
-    kinds, lines = list(limits), []
+    kinds = list(limits)
+    lines = []
     for group in [kinds[:2], kinds[2:]] if len(kinds) > 3 else [kinds]:
         cells = ["({:{w}.{d}f}, {:{w}.{d}f} )  ".format(*limits[kind], w=decimals + 3, d=decimals) for kind in group]
         lines += ["", "Level" + "".join(_HEADERS[kind] for kind in group), f"{100 * conf:g}%   " + " ".join(cells)]
@@ -69,7 +70,8 @@ def percentiles(t: Floats, shares: Floats) -> Floats:
 def _acceleration(result: Bootstrap, column: int) -> float:
     """The skewness of the rows' influence: by regression as in R, or by the jackknife if resamples are too few."""
     t = result.t.iloc[:, column].to_numpy()
-    positions, size = result.positions[np.isfinite(t)], result.positions.shape[1]
+    positions = result.positions[np.isfinite(t)]
+    size = result.positions.shape[1]
     if len(positions) > size:
         counts = np.array([np.bincount(rows, minlength=size) for rows in positions])
         influence = np.linalg.lstsq(counts, t[np.isfinite(t)], rcond=None)[0]
@@ -83,7 +85,8 @@ def _acceleration(result: Bootstrap, column: int) -> float:
 
 def _limits(result: Bootstrap, column: int, kind: str, shares: Floats) -> tuple[Floats, list[str]]:
     """One kind of interval, and any remarks on it."""
-    t0, t = result.t0.iloc[column], result.t.iloc[:, column].to_numpy()
+    t0 = result.t0.iloc[column]
+    t = result.t.iloc[:, column].to_numpy()
     t = t[np.isfinite(t)]
     if len(t) < 2 or np.ptp(t) <= NO_SPREAD * abs(t0) or not np.isfinite(t0):
         raise GlmpyError("The statistic is missing, or the same in every resample, so it has no interval.")

@@ -116,7 +116,8 @@ def training_fold(fit: Fit, keep: Mask) -> tuple[Sample, LocalRows]:
     for what, text in fit.encoding.known:
         if what in ("rows", ROW_ORDER):
             raise GlmpyError(f"{text} looks across rows, so a training fold cannot compute it. Make it a column first.")
-    variables, constants = sample.variables(), fit.encoding.constants
+    variables = sample.variables()
+    constants = fit.encoding.constants
     kept = scope_of({key: take(value, np.flatnonzero(keep)) for key, value in variables.items()}, constants)
     try:
         fold = LocalSample.of(replace(fit.encoding.spec.pruned(), subset=None), fit.encoding.rule, kept)
@@ -163,7 +164,8 @@ def _fold_fits(fit: Fit, folds: Positions, count: int) -> Iterator[tuple[Refit, 
 
 def _costs(fit: Fit, cost: Cost | str | None, values: Floats, encoded: LocalRows) -> Callable[[Mask | slice], float]:
     """Gives the cost of some rows at some parameters."""
-    rows, estimates = fit.local("cv_glm").rows, replace(fit.estimates, values=values)
+    rows = fit.local("cv_glm").rows
+    estimates = replace(fit.estimates, values=values)
     y = rows.collect(lambda block: block.y * 1.0)
     y.flags.writeable = False
     if isinstance(cost, str):

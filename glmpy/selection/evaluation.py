@@ -41,7 +41,8 @@ def _rows(fit: Fit, data: TableLike | None, counts_trials: bool) -> Rows:
     spec = fit.encoding.spec.pruned()
     has_weights = counts_trials and spec.weights and spec.weights.name != "(weights)"
     spec = replace(spec, weights=spec.weights if has_weights else None, subset=None, na_action="omit")
-    encoding, table = replace(fit.encoding, spec=spec), Table(data)
+    encoding = replace(fit.encoding, spec=spec)
+    table = Table(data)
     if table.lazy is not None:
         from glmpy.design.distributed import stream  # here, since Dask is an extra
 
@@ -118,7 +119,8 @@ def prediction_error(
     >>> prediction_error(fit, loss="zero_one")
     0.09375
     """
-    inner, is_of_classes = unwrap(fit), loss in ("zero_one", "0-1", "log")
+    inner = unwrap(fit)
+    is_of_classes = loss in ("zero_one", "0-1", "log")
     scale = inner.class_scale(f'loss="{loss}"') if is_of_classes else inner.scale("response")
     scorer = _Scorer(inner.estimates, scale, data is not None)
     rows = _rows(inner, data, is_of_classes or loss == "deviance")

@@ -86,7 +86,8 @@ def train_test_split(
     quotas, remainders = np.divmod(sizes * training_rows, rows)
     quotas[np.argsort(-remainders, kind="stable")[: training_rows - quotas.sum()]] += 1
 
-    stream, is_training = STREAM if seed is None else Stream(seed), np.zeros(rows, dtype=bool)
+    stream = STREAM if seed is None else Stream(seed)
+    is_training = np.zeros(rows, dtype=bool)
     for members, quota in zip(np.split(np.argsort(strata, kind="stable"), np.cumsum(sizes)[:-1]), quotas):
         is_training[members[stream.without_replacement(len(members), int(quota))]] = True
     return _part(table, is_training), _part(table, ~is_training)

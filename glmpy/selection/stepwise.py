@@ -191,7 +191,8 @@ def step(
             if move is None:
                 break
             current = search.moved(current, move)
-            aic_before, aic = aic, search.aic(current)
+            aic_before = aic
+            aic = search.aic(current)
             path.append((str(move), current.df_residual, current.deviance, aic))
             search.announce("\nStep:", current)
             if aic >= aic_before + AIC_RISE:  # the table held the dispersion fixed, and the refit did not

@@ -53,7 +53,8 @@ def update(
         call = call.with_terms(revise(inner.schema.terms, as_formula(formula)))
     elif data is None and inner.table is None and sample.columns:
         call = replace(call, formula=inner.schema.terms.text())  # a pickle has only the variables of its terms
-    before, call = call.rows, call.updated(changes)
+    before = call.rows
+    call = call.updated(changes)
 
     # Arrays that were given as arguments are matched to the rows again if either has changed.
     stale = {

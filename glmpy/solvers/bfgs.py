@@ -27,8 +27,10 @@ def deviances_and_scores(
 ) -> tuple[Floats, Floats]:
     """For each row of ``coefs``, the deviance and the score, with each row of data taken ``counts`` times."""
     block = block.packed()
-    deviances, scores = np.empty(len(coefs)), np.empty(coefs.shape)
-    per_product, per_cache = max(PREDICTOR_VALUES // block.size, 1), max(CACHED_VALUES // block.size, 1)
+    deviances = np.empty(len(coefs))
+    scores = np.empty(coefs.shape)
+    per_product = max(PREDICTOR_VALUES // block.size, 1)
+    per_cache = max(CACHED_VALUES // block.size, 1)
     for first in range(0, len(coefs), per_product):
         work = block.predictor(coefs[first : first + per_product])  # the predictors, and then the rows' scores
         for start in range(0, len(work), per_cache):
@@ -37,7 +39,8 @@ def deviances_and_scores(
             loss, score, _ = family.row_loss(block.y, etas)
             loss = half_deviances(block, loss)
             if counts is not None:
-                loss, score = loss * counts[problems], score * counts[problems]
+                loss = loss * counts[problems]
+                score = score * counts[problems]
             deviances[problems] = 2 * block.total(loss)
             etas[:] = block.weighted(score)
         scores[first : first + per_product] = block.design.transpose_times(work)
@@ -61,7 +64,9 @@ def _inverse_updates(H: Floats, s: Floats, y: Floats) -> Floats:
 
 def minimise_together(evaluate: Evaluate, starts: Floats, inverses: Floats, tolerance: float) -> tuple[Floats, Floats]:
     """Each problem's coefficients and deviance, which is NaN where the gain stays above ``tolerance`` of it."""
-    coefs, H, lengths = starts.copy(), inverses.copy(), np.ones(len(starts))
+    coefs = starts.copy()
+    H = inverses.copy()
+    lengths = np.ones(len(starts))
     deviances, scores = evaluate(coefs, np.arange(len(coefs)))
     for passes in range(MOST_PASSES + 1):
         steps = times_each(H, scores)
@@ -76,5 +81,6 @@ def minimise_together(evaluate: Evaluate, starts: Floats, inverses: Floats, tole
         moved = active[is_downhill]
         H[moved] += _inverse_updates(H[moved], moves[is_downhill], scores[moved] - new_scores[is_downhill])
         coefs[moved] += moves[is_downhill]
-        deviances[moved], scores[moved] = new_deviances[is_downhill], new_scores[is_downhill]
+        deviances[moved] = new_deviances[is_downhill]
+        scores[moved] = new_scores[is_downhill]
     return coefs + steps, np.where(gains <= tolerance * deviances, deviances - gains, np.nan)

@@ -51,7 +51,8 @@ class Stepper(ABC):
     maxit: int
 
     def __init__(self, problem: Problem, settings: DescentSettings) -> None:
-        self.problem, self.settings = problem, settings
+        self.problem = problem
+        self.settings = settings
         self.is_adaptive = settings.learning_rate is None
         self.rate = settings.learning_rate or FIRST_RATE
 
@@ -120,7 +121,8 @@ class StochasticStepper(Stepper):
         rows_seen = 0
         for i in self._order(len(self.blocks)):
             block = self.blocks[i].packed()
-            order, start = self._order(block.size), 0
+            order = self._order(block.size)
+            start = 0
             while start < block.size:
                 run = order[start : start + self.batch_size - rows_seen % self.batch_size]
                 start += len(run)
@@ -142,14 +144,16 @@ class StochasticStepper(Stepper):
         gain_matrix = self.rate * T @ T.T
         coef = anchor = here.point.coef
         score_of_all_rows = here.score + self._pull(anchor) if self.is_adaptive else 0.0
-        score, rows = np.zeros(len(coef)), 0
+        score = np.zeros(len(coef))
+        rows = 0
         for run, completes_batch in self._runs():
             score += self._score(run, coef, anchor)
             rows += run.size
             if completes_batch:
                 share = rows / self.problem.size  # a batch carries its share of any penalty
                 coef = coef + gain_matrix @ (score + share * (score_of_all_rows - self._pull(coef)))
-                score, rows = np.zeros(len(coef)), 0
+                score = np.zeros(len(coef))
+                rows = 0
         return evaluate_at(self.problem, Point(coef), with_gram=self.is_adaptive)
 
     def speed_up(self, gradient: Floats, new_gradient: Floats) -> None:
@@ -199,7 +203,8 @@ def _first_state(stepper: Stepper, start: Floats | None, intercept: bool) -> tup
 
 
 def _check_progress(stepper: Stepper, history: list[Iteration], maxit: int) -> None:
-    first, last = history[0].cost, history[-1].cost
+    first = history[0].cost
+    last = history[-1].cost
     if len(history) <= BY_HAND_STEPS:
         is_diverging = False
     else:
@@ -229,7 +234,8 @@ def _conclude(problem: Problem, here: State, triangle: Triangle, history: list[I
 def descend(stepper: Stepper, start: Floats | None, intercept: bool) -> Solution:
     """Descend until what Newton's method could still gain is negligible."""
     problem = stepper.problem
-    epsilon, maxit = problem.epsilon or stepper.epsilon, problem.maxit or stepper.maxit
+    epsilon = problem.epsilon or stepper.epsilon
+    maxit = problem.maxit or stepper.maxit
     with serial_blas, np.errstate(all="ignore"), progress(stepper.name) as advance:
         here, triangle = _first_state(stepper, start, intercept)
         T = _transform(stepper, triangle, intercept)

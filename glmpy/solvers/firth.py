@@ -47,10 +47,12 @@ def _improved(problem: Problem, coef: Floats, information: Triangle, free: Posit
 
 def firth(problem: Problem, start: Floats | None = None, free: Positions | None = None) -> Solution:
     """Maximise the penalised likelihood, over the ``free`` coefficients if the others are held at ``start``."""
-    without_ridge, maxit = replace(problem, ridge=None), problem.maxit or MAXIT
+    without_ridge = replace(problem, ridge=None)
+    maxit = problem.maxit or MAXIT
     coef = np.zeros(problem.width) if start is None else start
     history: list[Iteration] = []
-    information, move = None, np.inf
+    information = None
+    move = np.inf
     with serial_blas, np.errstate(all="ignore"):
         for iteration in range(maxit + 1):
             here = evaluate_at(without_ridge, Point(coef))

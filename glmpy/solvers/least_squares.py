@@ -57,7 +57,8 @@ def _exact_score(coef: Floats, block: Block) -> tuple[float, list[Floats]]:
     """The deviance, and vectors whose sum is X'Wr, from residuals in double-double."""
     targets = [block.y] if block.offset is None else [block.y, -block.offset]
     multipliers = np.concatenate([-coef, np.ones(len(targets))])[:, None]
-    deviance, parts = 0.0, list[Floats]()
+    deviance = 0.0
+    parts = list[Floats]()
     for run, piece in block.design.pieces(EXACT_TEMPORARIES * len(multipliers)):
         X = piece.dense()
         columns = np.vstack([X, *(target[run] for target in targets)])

@@ -139,7 +139,8 @@ class GuardedRules(Rules):
 
 def flat_start(problem: Problem) -> Point:
     """The start at which every row has the same mean."""
-    variance, link = problem.family.variance, problem.family.link
+    variance = problem.family.variance
+    link = problem.family.link
     candidates = [problem.moments.mean, problem.moments.root_mean_square]
     valid = [mean for mean in candidates if variance.low < mean < variance.high and math.isfinite(link.at(mean))]
     mean = valid[0] if valid else 0.5  # which every family and link allows
@@ -179,14 +180,17 @@ def iterate(rules: Rules, start: Point, rank_from: Triangle | None = None) -> Pa
     here = evaluate_at(problem, start, observed=rules.observed)
     history: list[Iteration] = []
     triangle, weighted_at = rank_from, start
-    step, length, converged = start.coef, 1.0, False
+    step = start.coef
+    length = 1.0
+    converged = False
     with progress("Fitting") as advance:
         while math.isfinite(here.cost) and not converged and len(history) < rules.maxit:
             # Solve the weighted least-squares problem at the current means.
             system = _first_triangle(problem, here) if triangle is None else factorise(problem, here, triangle)
             if system is None:
                 break
-            triangle, weighted_at = system, here.point
+            triangle = system
+            weighted_at = here.point
             step = triangle.solve(here.score)
             gain = float(step @ here.score)
 

@@ -155,13 +155,15 @@ class _Coordinates:
 
 def _triangles(problem: NewtonProblem) -> list[Triangle]:
     """The triangle of each linear predictor's columns."""
-    parameters, whole = problem.parameters, require_finite(weighted_triangle(problem.rows, Block.weights))
+    parameters = problem.parameters
+    whole = require_finite(weighted_triangle(problem.rows, Block.weights))
     columns = [parameters.column[members] for members in parameters.members]
     return [whole if len(own) == whole.width else triangulate(whole.root()[:, own]) for own in columns]
 
 
 def _coordinates(problem: NewtonProblem) -> _Coordinates:
-    parameters, triangles = problem.parameters, _triangles(problem)
+    parameters = problem.parameters
+    triangles = _triangles(problem)
     aliased = np.concatenate([triangle.aliased for triangle in triangles])
     nulls = [np.zeros((own.width, 0)) if own.null is None else own.null for own in triangles]
     null = linalg.block_diag(*nulls) if aliased.any() else None
@@ -171,7 +173,8 @@ def _coordinates(problem: NewtonProblem) -> _Coordinates:
     if condition < ORTHONORMALISE_FROM:
         kept = np.flatnonzero(~aliased)
         own = replace(problem, parameters=parameters.select(kept))
-        selection, noise = np.eye(len(parameters))[:, kept], NO_INFORMATION * condition**2
+        selection = np.eye(len(parameters))[:, kept]
+        noise = NO_INFORMATION * condition**2
         return _Coordinates(own, whitener[kept], selection, whitener[kept] @ root, aliased, null, condition, noise)
 
     # Replace the design by orthonormal columns, with one set for linear predictors that share their columns.
@@ -227,7 +230,10 @@ def _find_separation(coordinates: _Coordinates, here: _State, step: Floats, slac
 
 def _iterate(coordinates: _Coordinates, here: _State, mean_weight: float) -> NewtonSolution:
     problem = coordinates.problem
-    last_gain, iterations, converged, signs = math.inf, 0, False, None
+    last_gain = math.inf
+    iterations = 0
+    converged = False
+    signs = None
     with progress("Fitting") as advance:
         while True:
             root, is_minimum = coordinates.covariance_root(here)
@@ -235,7 +241,8 @@ def _iterate(coordinates: _Coordinates, here: _State, mean_weight: float) -> New
             gain = float(step @ here.score) / mean_weight
             is_slow = gain > QUADRATIC * last_gain
             if is_minimum and (gain <= GAIN_NOISE * problem.size or (gain <= LAST_GAIN and not is_slow)):
-                here, converged = here._replace(values=here.values + step), True
+                here = here._replace(values=here.values + step)
+                converged = True
                 break
             if gain <= SEPARATION_GAIN and (is_slow or not is_minimum):
                 slack = SEPARATION_GAIN * mean_weight + DEVIANCE_NOISE * abs(here.deviance)
@@ -245,7 +252,9 @@ def _iterate(coordinates: _Coordinates, here: _State, mean_weight: float) -> New
             there = _line_search(coordinates, here, step, gain * mean_weight)
             if there is None:
                 break
-            here, last_gain, iterations = there, gain, iterations + 1
+            here = there
+            last_gain = gain
+            iterations = iterations + 1
             advance(1)
     return NewtonSolution(
         values=coordinates.to_model @ here.values,

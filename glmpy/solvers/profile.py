@@ -25,13 +25,15 @@ def crossings(rise: Rise, first: Floats, target: float) -> Floats:
     """The distances at which each profile reaches ``target``. It is nearly linear, so secants close in fast."""
     distance = first.copy()
     low, high = np.zeros(len(first)), np.full(len(first), np.inf)  # a bracket keeps the secants safe
-    last_distance, last_value = np.zeros(len(first)), np.zeros(len(first))
+    last_distance = np.zeros(len(first))
+    last_value = np.zeros(len(first))
     active = np.arange(len(first))
     for _ in range(MOST_TRIES):
         here = distance[active]
         value = rise(here, active)
         is_short = value < target
-        low[active[is_short]], high[active[~is_short]] = here[is_short], here[~is_short]
+        low[active[is_short]] = here[is_short]
+        high[active[~is_short]] = here[~is_short]
         floor, ceiling = low[active], high[active]
 
         secant = here + (target - value) * (here - last_distance[active]) / (value - last_value[active])
@@ -40,7 +42,8 @@ def crossings(rise: Rise, first: Floats, target: float) -> Floats:
         fallback = np.where(np.isinf(ceiling), GROWTH * here, (floor + ceiling) / 2)
         is_unbounded = floor > UNBOUNDED * first[active]
         distance[active] = np.where(is_unbounded, np.inf, np.where(is_safe, secant, fallback))
-        last_distance[active], last_value[active] = here, value
+        last_distance[active] = here
+        last_value[active] = value
 
         is_found = is_safe & (np.abs(value - target) < ROOT_TOLERANCE)
         is_pinned = ceiling - floor < BRACKET_TOLERANCE * first[active]

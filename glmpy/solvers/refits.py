@@ -63,7 +63,9 @@ class ColumnSubsets:
     """Problems in subsets of the columns, near the point ``centre`` at which ``triangle`` was taken."""
 
     def __init__(self, problem: Problem, centre: Floats, triangle: Triangle, subsets: Sequence[Positions]) -> None:
-        self.problem, self.centre, self.subsets = problem, centre, subsets
+        self.problem = problem
+        self.centre = centre
+        self.subsets = subsets
         self.root = triangle.root()
         self.in_batches = suits_batches(problem, triangle)
         self.ranks = np.zeros(len(subsets), dtype=int)
@@ -92,7 +94,8 @@ class ColumnSubsets:
 
     def solve(self, starts: Floats, which: Positions, *, holds_others: bool) -> tuple[Floats, Floats]:
         """The coefficients and deviances of some of the problems. The deviance is infinite where no mean is valid."""
-        coefs, deviances = starts.copy(), np.full(len(which), np.nan)
+        coefs = starts.copy()
+        deviances = np.full(len(which), np.nan)
         with serial_blas, np.errstate(all="ignore"):
             if self.in_batches:
                 coefs, deviances = minimise_together(self._evaluate, starts, self.inverses[which], DEVIANCE_TOLERANCE)
@@ -105,12 +108,14 @@ class _LeastSquaresSubsets:
     """The rise in the deviance without some columns, from the parent's solution alone."""
 
     def __init__(self, parent: Solution) -> None:
-        self.parent, self.triangle = parent, parent.triangle
+        self.parent = parent
+        self.triangle = parent.triangle
         self.effects = self.triangle.R @ parent.coef[self.triangle.kept]
 
     def __call__(self, columns: Positions) -> tuple[float, int]:
         """The deviance and the rank."""
-        triangle, is_left_out = self.triangle, np.ones(self.triangle.width, dtype=bool)
+        triangle = self.triangle
+        is_left_out = np.ones(self.triangle.width, dtype=bool)
         is_left_out[columns] = False
         if not is_left_out[: len(columns)].any():  # the first columns, whose triangle is a corner of the parent's
             rank = int(np.searchsorted(triangle.kept, len(columns)))
@@ -137,7 +142,8 @@ def fit_subsets(problem: Problem, parent: Solution, subsets: Sequence[Positions]
         fit_one = partial(_fit_directly, problem)
     elif problem.family.is_least_squares and suits_batches(problem, parent.triangle):
         fit_one = _LeastSquaresSubsets(parent)
-    deviances, ranks = np.empty(len(subsets)), np.empty(len(subsets), dtype=int)
+    deviances = np.empty(len(subsets))
+    ranks = np.empty(len(subsets), dtype=int)
     size = 1 if fit_one else group_size(problem.width)
     with progress("Refitting", len(subsets)) as advance:
         for first in range(0, len(subsets), size):
@@ -165,7 +171,8 @@ def _fit_counts(problem: Problem, parent: Solution, counts: Floats) -> Floats:
         return np.sum(deviances, axis=0), np.sum(scores, axis=0)
 
     inverse = parent.triangle.whitener @ parent.triangle.whitener.T
-    starts, inverses = np.tile(parent.coef, (len(counts), 1)), np.tile(inverse, (len(counts), 1, 1))
+    starts = np.tile(parent.coef, (len(counts), 1))
+    inverses = np.tile(inverse, (len(counts), 1, 1))
     coefs, deviances = minimise_together(evaluate, starts, inverses, COEFFICIENT_TOLERANCE)
     return np.where(np.isnan(deviances)[:, None], np.nan, coefs)
 

@@ -40,7 +40,8 @@ def _through_barriers(problem: Problem, rank_from: Triangle | None) -> Path | No
         path = iterate(GuardedRules(pulled), point, rank_from)
         if path is None:
             return None
-        point, rank_from = Point(path.solution.coef), path.solution.triangle
+        point = Point(path.solution.coef)
+        rank_from = path.solution.triangle
         history += [iteration._replace(number=len(history) + iteration.number) for iteration in path.solution.history]
     assert path is not None
     solution = replace(path.solution, iterations=len(history), history=history)

@@ -27,7 +27,8 @@ class Best:
     """The best subsets that are known of each size, with what another must beat to join them."""
 
     def __init__(self, width: int, largest: int, count: int) -> None:
-        self.largest, self.count = largest, count
+        self.largest = largest
+        self.count = count
         self.found: list[dict[tuple[int, ...], float]] = [{} for _ in range(largest + 1)]
         self.to_beat = np.full(width + 2, -np.inf)
         self.to_beat[1 : largest + 1] = np.inf
@@ -64,13 +65,15 @@ def forward(best: Best, columns: Floats, y: Floats) -> None:
         chosen = usable[order[0]]
         direction = columns[:, chosen] / math.sqrt(squares[chosen])
         members = np.append(members, chosen)
-        columns, y = columns - np.outer(direction, direction @ columns), y - direction * (direction @ y)
+        columns = columns - np.outer(direction, direction @ columns)
+        y = y - direction * (direction @ y)
 
 
 def backward(best: Best, columns: Floats, y: Floats) -> None:
     """From all the columns that are not aliased, drop the one that helps least, again and again."""
     triangle = triangulate(columns, math.sqrt(DEPENDENT))
-    members, root = triangle.kept, triangle.whitener[triangle.kept]
+    members = triangle.kept
+    root = triangle.whitener[triangle.kept]
     effects = y @ columns[:, members] @ root
     rss = float(y @ y - effects @ effects)
     best.offer(members, rss)
@@ -80,9 +83,11 @@ def backward(best: Best, columns: Floats, y: Floats) -> None:
         order = np.argsort(costs, kind="stable")[: best.count]
         for j in order:
             best.offer(np.delete(members, j), rss + costs[j])
-        dropped, rss = order[0], rss + costs[order[0]]
+        dropped = order[0]
+        rss = rss + costs[order[0]]
         direction = root[dropped] / math.sqrt(variances[dropped])
-        members, root = np.delete(members, dropped), np.delete(root - np.outer(root @ direction, direction), dropped, 0)
+        members = np.delete(members, dropped)
+        root = np.delete(root - np.outer(root @ direction, direction), dropped, 0)
 
 
 class _Nodes(NamedTuple):
@@ -124,7 +129,8 @@ class Search:
     """The whole tree."""
 
     def __init__(self, best: Best, columns: Floats, y: Floats) -> None:
-        self.best, width = best, columns.shape[1]
+        self.best = best
+        width = columns.shape[1]
         both = np.column_stack([y, columns])
         partial = both.T @ both
         amounts, axes = np.linalg.eigh(partial[1:, 1:])
@@ -140,7 +146,8 @@ class Search:
 
     def _offer_one_more(self, nodes: _Nodes) -> None:
         """Offer each node's fixed columns with each free one."""
-        squares, partial = _diagonals(nodes.partial), nodes.partial
+        squares = _diagonals(nodes.partial)
+        partial = nodes.partial
         rss = np.where(squares > DEPENDENT, partial[:, 0, :1] - partial[:, 0, 1:] ** 2 / squares, np.inf)
         sizes = nodes.is_fixed.sum(axis=1) + 1
         node, place = np.nonzero(rss < self.best.to_beat[sizes, None])
@@ -151,14 +158,17 @@ class Search:
 
     def _children(self, nodes: _Nodes) -> _Nodes:
         """Of the nodes that may still hold a good subset with two or more of their free columns."""
-        free_count, rss = nodes.free.shape[1], -nodes.inverse[:, 0, 0] - self.slack
+        free_count = nodes.free.shape[1]
+        rss = -nodes.inverse[:, 0, 0] - self.slack
         costs = nodes.inverse[:, 0, 1:] ** 2 / _diagonals(nodes.inverse)
         # To drop d columns costs at least as much as to drop the dearest of them alone.
         least_costs = np.column_stack([np.zeros(nodes.size), np.sort(costs, axis=1)])[:, : free_count - 1]
         sizes = nodes.is_fixed.sum(axis=1)[:, None] + free_count - np.arange(free_count - 1)
         to_beat = self.best.to_beat[sizes]
         hopeful = np.flatnonzero((rss[:, None] + least_costs < to_beat).any(axis=1))
-        nodes, pivots, each = nodes.take(hopeful), costs[hopeful].argmax(axis=1), np.arange(len(hopeful))
+        nodes = nodes.take(hopeful)
+        pivots = costs[hopeful].argmax(axis=1)
+        each = np.arange(len(hopeful))
 
         may_fix = np.flatnonzero(_diagonals(nodes.partial)[each, pivots] > DEPENDENT)
         may_drop = np.flatnonzero(
@@ -168,9 +178,11 @@ class Search:
         with_pivot[each, nodes.free[each, pivots]] = True
         nodes.free[each, pivots] = nodes.free[:, -1]
         free = nodes.free[:, :-1]
-        (partial, to_fix), (inverse, to_drop) = _without(nodes.partial, pivots + 1), _without(nodes.inverse, pivots + 1)
+        (partial, to_fix) = _without(nodes.partial, pivots + 1)
+        (inverse, to_drop) = _without(nodes.inverse, pivots + 1)
         fixing, dropping = (_Nodes(own, free, partial, inverse) for own in (with_pivot, nodes.is_fixed))
-        fixing, dropping = fixing.take(may_fix), dropping.take(may_drop)
+        fixing = fixing.take(may_fix)
+        dropping = dropping.take(may_drop)
         fixing = fixing._replace(partial=_swept(fixing.partial, to_fix[may_fix]))
         dropping = dropping._replace(inverse=_swept(dropping.inverse, to_drop[may_drop]))
         self._offer_one_more(fixing)
@@ -182,7 +194,10 @@ class Search:
         After each level, gives an estimate of the values that the whole search works through so far, and whether
         nothing has been left out.
         """
-        nodes, stands_for, work, rng = self.top, 1.0, 0.0, np.random.default_rng(0)
+        nodes = self.top
+        stands_for = 1.0
+        work = 0.0
+        rng = np.random.default_rng(0)
         while nodes.size and nodes.free.shape[1] > 1:
             most = max(BATCH_VALUES // nodes.partial[0].size, LEAST_FOLLOWED)
             if nodes.size > most:

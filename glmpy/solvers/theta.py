@@ -65,11 +65,13 @@ def fit_theta(problem: Problem, start: Floats | None, first_theta: float | None)
     """Alternate between theta and the coefficients, from a fit at ``first_theta`` or from a Poisson fit."""
     if not problem.moments.mean:
         raise GlmpyError("Every count is zero, so the negative binomial has no shape to estimate.")
-    link, theta = problem.family.link, first_theta or 1.0
+    link = problem.family.link
+    theta = first_theta or 1.0
     solution = irls(replace(problem, family=NegativeBinomial(link, theta) if first_theta else Poisson(link)), start)
     maxit = problem.maxit or R_MAXIT
     for _ in range(maxit if maxit < R_MAXIT else max(maxit, MOST_ALTERNATIONS)):
-        previous_theta, previous_coef = theta, solution.coef
+        previous_theta = theta
+        previous_coef = solution.coef
         theta, standard_error = _best_theta(problem, previous_coef, theta)
         solution = irls(replace(problem, family=NegativeBinomial(link, theta)), previous_coef)
         move = np.linalg.norm(solution.triangle.R @ (solution.coef - previous_coef)[solution.triangle.kept])

@@ -98,7 +98,8 @@ def poly(
     simple: bool = False,  # R then leaves out what it needs for prediction; glmpy always keeps it
 ) -> Value:
     if degree is None and len(more) == 1 and size(more[0]) == 1:
-        degree, more = Whole(1, MAX_DEGREE)(scalar(more[0], "degree"), "degree"), ()
+        degree = Whole(1, MAX_DEGREE)(scalar(more[0], "degree"), "degree")
+        more = ()
     return _polynomial(context, [x, *more], degree or 1, raw)
 
 

@@ -46,7 +46,8 @@ def plain_factor(x: Value, drop: bool = False) -> Factor:
 
 def present_levels(text: Factor) -> dict[str, Any]:
     """The levels that occur, each with the value that it spells."""
-    present, originals = text.present(), text.originals or {}
+    present = text.present()
+    originals = text.originals or {}
     if present == list(originals):
         return dict(originals)
     return {level: originals.get(level, level) for level in present}
@@ -65,7 +66,8 @@ def with_sorted_levels(text: Factor, found: dict[str, Any]) -> Factor:
 
 
 def _relabel(factor: Factor, labels: Value) -> Factor:
-    names, known = as_text(labels).strings(), len(factor.known_levels)
+    names = as_text(labels).strings()
+    known = len(factor.known_levels)
     if len(names) == 1 and known > 1:
         names = [f"{names[0]}{i + 1}" for i in range(known)]
     if len(names) != known:

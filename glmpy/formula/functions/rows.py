@@ -64,7 +64,8 @@ def rank(
     context.needs_same_rows([x])
     column = pd.Series(_sortable(x))
     ranked = column[::-1].rank(method="first")[::-1] if ties_method == "last" else column.rank(method=ties_method)
-    ranks, gaps = ranked.to_numpy(copy=True), missing(x)
+    ranks = ranked.to_numpy(copy=True)
+    gaps = missing(x)
     place = True if na_last is None else scalar(na_last, "na.last")
     if isinstance(place, str) and place != "keep":
         raise GlmpyError('na.last must be TRUE, FALSE or "keep".')

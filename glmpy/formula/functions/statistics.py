@@ -98,7 +98,8 @@ def mean(context: Context, x: Value, trim: float = 0, na_rm: bool = False) -> Va
 def var(context: Context, x: Value, y: Value | None = None, na_rm: bool = False) -> Floats:
     if isinstance(x, Matrix) or isinstance(y, Matrix):
         raise GlmpyError("var() of a matrix is a matrix. Give it one column, or two for their covariance.")
-    first, second = numbers(x), numbers(x if y is None else y)
+    first = numbers(x)
+    second = numbers(x if y is None else y)
     if len(first) != len(second):
         raise GlmpyError("x and y must have the same rows. Give na.rm by name.")
     if na_rm:
@@ -183,7 +184,8 @@ def _per_column(argument: Value | None, columns: int, what: str) -> Floats | boo
 
 def scale(context: Context, x: Value, center: Value | None = None, scale: Value | None = None) -> Value:
     values = np.atleast_2d(numbers(x))
-    centres, scales = _per_column(center, len(values), "center"), _per_column(scale, len(values), "scale")
+    centres = _per_column(center, len(values), "center")
+    scales = _per_column(scale, len(values), "scale")
     if centres is True:
         centres = np.divide(*sum_and_count(context, values))
     if centres is not False:

@@ -106,7 +106,8 @@ class FamilyFit(FamilyMeans):
 
     @cached_property
     def estimates(self) -> Estimates:
-        solution, triangle = self.solution, self.solution.triangle
+        solution = self.solution
+        triangle = self.solution.triangle
         return Estimates(
             names=name_index(self.schema.names),
             values=solution.coef,
@@ -263,7 +264,8 @@ class FamilyFit(FamilyMeans):
     # Text.
 
     def analysis(self) -> Analysis:
-        name, warning = self.family.name, None
+        name = self.family.name
+        warning = None
         if self.family.fixes_dispersion:
             warning = f'An F test does not suit the {name} family. Use test="Chisq", or quasi{name}.'
         return AnalysisOfDeviance(self, f"Model: {self.family.label}, link: {self.family.link}", warning)
@@ -289,7 +291,8 @@ class FamilyFit(FamilyMeans):
     @cached_property
     def optimum_notes(self) -> list[str]:
         """What is unusual about the optimum."""
-        notes, other = [], self.solution.other_optimum
+        notes = []
+        other = self.solution.other_optimum
         if self.solution.on_boundary:
             notes.append(
                 "the optimum is on the boundary of the valid means, where Wald tests and intervals do not hold."

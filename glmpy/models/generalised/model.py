@@ -30,7 +30,8 @@ class FamilyModel(Model[pd.Series]):
     @property
     def history(self) -> pd.DataFrame:
         """The ``cost``, half the deviance plus half any penalty, and the coefficients at each iteration."""
-        steps, estimates = self._fit.solution.history, self._fit.estimates
+        steps = self._fit.solution.history
+        estimates = self._fit.estimates
         rows = [[step.cost, *np.where(estimates.aliased, np.nan, step.coef)] for step in steps]
         columns = ["cost", *("`cost`" if name == "cost" else name for name in estimates.names)]
         return pd.DataFrame(rows, pd.Index([step.number for step in steps], name="iteration"), columns)

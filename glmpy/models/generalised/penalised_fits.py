@@ -85,12 +85,15 @@ class FirthFit(FamilyFit):
 
     def _holding(self, held: Positions, starts: Floats, which: Positions) -> tuple[Floats, Floats]:
         """Refit with one coefficient held at each start. The penalised deviance counts from the fit's plain one."""
-        kept, problem = self.solution.triangle.kept, replace(self.problem, maxit=None)
-        coefs, costs = starts.copy(), np.full(len(which), np.inf)
+        kept = self.solution.triangle.kept
+        problem = replace(self.problem, maxit=None)
+        coefs = starts.copy()
+        costs = np.full(len(which), np.inf)
         for i, column in enumerate(held[which]):
             with suppress(GlmpyError):  # so far out that the information vanishes
                 found = firth(problem, starts[i], kept[kept != column])
-                coefs[i], costs[i] = found.coef, found.history[-1].cost
+                coefs[i] = found.coef
+                costs[i] = found.history[-1].cost
         return coefs, self.deviance + 2 * (costs - self.solution.history[-1].cost)
 
     def profiles(self) -> Profiles:
@@ -102,8 +105,10 @@ class FirthFit(FamilyFit):
         """Of each coefficient's penalised likelihood ratio, which is then referred to the normal distribution."""
         if not self.converged:
             return None
-        coef, kept = self.solution.coef, self.solution.triangle.kept
-        moves, each = np.eye(len(coef))[kept], np.arange(len(kept))
+        coef = self.solution.coef
+        kept = self.solution.triangle.kept
+        moves = np.eye(len(coef))[kept]
+        each = np.arange(len(kept))
         trend, refit = self.profiles().prepare(kept, moves)
         # The penalised likelihood can have several optima, so start both from the estimates and from zero.
         deviances = [refit(start, each)[1] for start in (coef - trend * coef[kept, None], 0 * moves)]

@@ -76,7 +76,8 @@ class NormalPrior(Penalty):
         slopes = problem.width - intercept
         if {len(self.variance), len(self.mean)} - {1, slopes}:
             raise GlmpyError(f"A prior needs one variance and one mean, or one for each of the {slopes} slopes.")
-        strength, centre = np.zeros(problem.width), np.zeros(problem.width)
+        strength = np.zeros(problem.width)
+        centre = np.zeros(problem.width)
         strength[intercept:] = dispersion / np.array(self.variance)
         centre[intercept:] = self.mean
         return replace(problem, ridge=Ridge(strength, centre))
@@ -90,12 +91,14 @@ class NormalPrior(Penalty):
         """Find the dispersion at which the fit gives that same dispersion back."""
         first = null_deviance(problem, intercept, has_offset=True) / problem.size
         assumed = math.log(first) if first > 0 else -math.inf
-        lowest, before = assumed - EXACT_FIT, None
+        lowest = assumed - EXACT_FIT
+        before = None
         for _ in range(MOST_ROUNDS):
             if assumed <= lowest:
                 break
             solution = solve(self._at(problem, intercept, math.exp(assumed)))
-            squares, df = pearson_statistic(problem, solution), problem.size - effective_df(solution)
+            squares = pearson_statistic(problem, solution)
+            df = problem.size - effective_df(solution)
             if not (squares > 0 and df > 0):
                 break
             gap = math.log(squares / df) - assumed

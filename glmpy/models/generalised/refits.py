@@ -100,7 +100,8 @@ def batch_of_refits(problem: Problem, solution: Solution, leverage: Floats, coun
     """The coefficients for each row of ``counts``; NaN for one that needs a fit of its own."""
     is_bootstrap = counts.max(axis=1) > 1
     keeps_rank = ((counts == 0) @ leverage < SAFE_ABSENT_LEVERAGE) | (is_bootstrap & (leverage.max() < SAFE_LEVERAGE))
-    coefs, chosen = np.full((len(counts), problem.width), np.nan), np.flatnonzero(keeps_rank)
+    coefs = np.full((len(counts), problem.width), np.nan)
+    chosen = np.flatnonzero(keeps_rank)
     size = group_size(problem.width)
     for first in range(0, len(chosen), size):
         group = chosen[first : first + size]
@@ -110,7 +111,9 @@ def batch_of_refits(problem: Problem, solution: Solution, leverage: Floats, coun
 
 def leave_one_out_errors(fit: Fit) -> Floats:
     """Leave-one-out's raw and adjusted errors for least squares, in closed form; NaN if a row has leverage 1."""
-    sample, root, coef = fit.local("cv_glm"), fit.estimates.root, fit.estimates.values
+    sample = fit.local("cv_glm")
+    root = fit.estimates.root
+    coef = fit.estimates.values
 
     def unweighted(block: Block) -> tuple[Floats, Gram]:
         block = block.packed()

@@ -40,7 +40,9 @@ class FamilyResponse(ResponseRule):
         if len(response.variable.names) == 2:
             shares, weights, totals = response.as_shares("Use cbind(successes, failures).")
             return Outcome(shares[0], weights, totals)
-        y, name, support = response.columns()[0], response.variable.label, self.family.support
+        y = response.columns()[0]
+        name = response.variable.label
+        support = self.family.support
         wrong = first_wrong(response.frame, y, support.is_outside, response.weights)
         if wrong:
             advice = support.advice.format(name=name)

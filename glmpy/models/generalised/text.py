@@ -38,7 +38,8 @@ def quartile_lines(five_numbers: Sequence[float], digits: int) -> list[str]:
 
 def _printed(fit: Fit, items: str) -> tuple[Positions, list[str]]:
     """The coefficients to print, and what is said of the others."""
-    schema, lines = fit.schema, []
+    schema = fit.schema
+    lines = []
     shown = np.flatnonzero(schema.is_shown)
     if len(shown) > MAX_PRINTED:
         lines.append(f" [ reached 'max' / getOption(\"max.print\") -- omitted {len(shown) - MAX_PRINTED} {items} ]")

@@ -48,7 +48,8 @@ class _Interval(NamedTuple):
 def _interval(link: Link, lower: Floats, upper: Floats, is_first: np.ndarray, is_last: np.ndarray) -> _Interval:
     """As F(upper) S(lower) - F(lower) S(upper), where S = 1 - F, which keeps its digits in both tails."""
     low, high = link.tails(lower), link.tails(upper)
-    log_below_upper, log_above_lower = np.where(is_last, 0, high.log_mean), np.where(is_first, 0, low.log_rest)
+    log_below_upper = np.where(is_last, 0, high.log_mean)
+    log_above_lower = np.where(is_first, 0, low.log_rest)
     log_product = log_below_upper + log_above_lower
     log_share = np.where(is_first | is_last, 0, np.log(-np.expm1(low.log_mean + high.log_rest - log_product)))
     at_upper = np.where(is_last, 0, np.exp(np.log(high.slope_over_mean) - log_above_lower - log_share))
@@ -66,18 +67,24 @@ class CumulativeLikelihood:
     def derivatives(self, y: Floats, eta: Floats) -> RowDerivatives:
         """Each row's loss and its derivatives."""
         if not self.is_anchored:
-            thresholds, y_above, y_below = eta[1:], y[:-1], y[1:]
+            thresholds = eta[1:]
+            y_above = y[:-1]
+            y_below = y[1:]
         else:
-            thresholds, y_above, y_below = np.concatenate([np.zeros_like(eta[:1]), eta[1:]]), y[1:-1], y[2:]
+            thresholds = np.concatenate([np.zeros_like(eta[:1]), eta[1:]])
+            y_above = y[1:-1]
+            y_below = y[2:]
         upper, lower = ((thresholds * own).sum(axis=0) - eta[0] for own in (y[:-1], y[1:]))
         with np.errstate(all="ignore"):
             log_probability, a, b = _interval(self.link, lower, upper, y[0] > 0, y[-1] > 0)
-        about_upper, about_lower = a * (a - self.link.relative_bend(upper)), b * (b + self.link.relative_bend(lower))
+        about_upper = a * (a - self.link.relative_bend(upper))
+        about_lower = b * (b + self.link.relative_bend(lower))
         about_both = -a * b
 
         # A threshold is the upper end of the class before it, and the lower end of the class after it.
         score = np.concatenate([[b - a], a * y_above - b * y_below])
-        information, k = np.zeros((len(eta), *eta.shape)), np.arange(1, len(eta))
+        information = np.zeros((len(eta), *eta.shape))
+        k = np.arange(1, len(eta))
         information[0, 0] = about_upper + about_lower + 2 * about_both
         crossed = (about_upper + about_both) * y_above + (about_lower + about_both) * y_below
         information[0, 1:] = information[1:, 0] = -crossed
@@ -95,7 +102,8 @@ class CumulativeScale(ClassScale):
     def _shares(self, eta: Floats) -> tuple[Floats, Floats]:
         """Of each class, and of all the others."""
         with np.errstate(all="ignore"):
-            tails, edge = self.likelihood.link.tails(eta[1:] - eta[0]), np.zeros_like(eta[:1])
+            tails = self.likelihood.link.tails(eta[1:] - eta[0])
+            edge = np.zeros_like(eta[:1])
         below = np.concatenate([edge, np.exp(tails.log_mean), edge + 1])
         above = np.concatenate([edge + 1, np.exp(tails.log_rest), edge])
         return below[1:] * above[:-1] - below[:-1] * above[1:], below[:-1] + above[1:]
@@ -108,10 +116,13 @@ class CumulativeScale(ClassScale):
         return np.log(own + TINY) - np.log(others + TINY)
 
     def jacobian(self, eta: Floats) -> Floats:
-        link, distances = self.likelihood.link, eta[1:] - eta[0]
-        density, k = link.slope(distances, link.inverse(distances)), np.arange(len(distances))
+        link = self.likelihood.link
+        distances = eta[1:] - eta[0]
+        density = link.slope(distances, link.inverse(distances))
+        k = np.arange(len(distances))
         derivatives = np.zeros((len(eta), *eta.shape))
-        derivatives[k, k + 1], derivatives[k + 1, k + 1] = density, -density
+        derivatives[k, k + 1] = density
+        derivatives[k + 1, k + 1] = -density
         derivatives[:, 0] = -derivatives.sum(axis=1)
         own, others = self._shares(eta)
         return derivatives / (own * others + TINY)[:, None]

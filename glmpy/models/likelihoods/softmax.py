@@ -22,7 +22,8 @@ class SoftmaxLikelihood:
 
     def derivatives(self, y: Floats, eta: Floats) -> RowDerivatives:
         probabilities, log_total = softmax(with_baseline(eta) if self.has_baseline else eta)
-        shares, p = np.atleast_2d(y)[-len(eta) :], probabilities[-len(eta) :]
+        shares = np.atleast_2d(y)[-len(eta) :]
+        p = probabilities[-len(eta) :]
         information = -p[:, None] * p
         # p (1 - p) as a sum over the other classes, which keeps its digits where p is nearly 1.
         diagonal = np.arange(len(p))

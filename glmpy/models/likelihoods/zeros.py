@@ -51,16 +51,20 @@ class TwoPartLikelihood(ABC):
 
     def counts(self, y: Floats, eta: Floats) -> RowDerivatives:
         """Of the count distribution alone."""
-        mu, theta = np.exp(eta[COUNT]), self.theta(eta)
+        mu = np.exp(eta[COUNT])
+        theta = self.theta(eta)
         loss, score, information = own = _empty(special.gammaln(y + 1) - y * eta[COUNT], eta)
         if self.dist == "poisson":
             loss += mu
-            score[COUNT], information[COUNT, COUNT] = y - mu, mu
+            score[COUNT] = y - mu
+            information[COUNT, COUNT] = mu
             return own
-        rising, log_total = _rising_terms(y, theta), np.log1p(mu / theta)
+        rising = _rising_terms(y, theta)
+        log_total = np.log1p(mu / theta)
         share, rest = mu / (theta + mu), theta / (theta + mu)
         loss += (y + theta) * log_total - rising[0]
-        score[COUNT], information[COUNT, COUNT] = (y - mu) * rest, (y + theta) * share * rest
+        score[COUNT] = (y - mu) * rest
+        information[COUNT, COUNT] = (y + theta) * share * rest
         if self.dist == "negbin":
             shortfall = theta * (share - log_total)
             score[LOG_THETA] = rising[1] + y * share + shortfall
@@ -97,7 +101,8 @@ class TwoPartLikelihood(ABC):
 
     def moments(self, eta: Floats) -> tuple[Floats, Floats]:
         """The response's mean and variance."""
-        mean, mu = np.exp(self.log_mean(eta)[0]), np.exp(eta[COUNT])
+        mean = np.exp(self.log_mean(eta)[0])
+        mu = np.exp(eta[COUNT])
         return mean, mean * (1 + mu / self.theta(eta) + (mu - mean))
 
 
@@ -133,7 +138,8 @@ class HurdleLikelihood(TwoPartLikelihood):
         return RowDerivatives(np.log(-np.expm1(-loss)), odds * score, odds * information - spread)
 
     def derivatives(self, y: Floats, eta: Floats) -> RowDerivatives:
-        total, above = self.binary(y > 0, eta), np.flatnonzero(y)
+        total = self.binary(y > 0, eta)
+        above = np.flatnonzero(y)
         for own, counted, truncated in zip(
             total, self.counts(y[above], eta[:, above]), self._truncation(eta[:, above])
         ):
@@ -141,5 +147,6 @@ class HurdleLikelihood(TwoPartLikelihood):
         return total
 
     def log_multiplier(self, eta: Floats) -> tuple[Floats, Floats]:
-        crossing, truncation = self.binary(True, eta), self._truncation(eta)
+        crossing = self.binary(True, eta)
+        truncation = self._truncation(eta)
         return -crossing.loss - truncation.loss, crossing.score + truncation.score

@@ -45,7 +45,8 @@ def distinct_groups(labels: Sequence[str]) -> list[str]:
     """The terms' grouping factors. As in lme4, one that comes again gets a number."""
     if len(set(labels)) == len(labels):
         return list(labels)
-    seen, names = Counter[str](), []
+    seen = Counter[str]()
+    names = []
     for name in map(r_name, labels):
         names.append(f"{name}.{seen[name]}" if seen[name] else name)
         seen[name] += 1
@@ -88,7 +89,8 @@ class VarCorrTable(RFrame):
         rows: list[tuple[str, str | None, str | None, float, float]] = []
         for own in components:
             rows += [(own.group, name, None, sd**2, sd) for name, sd in zip(own.names, own.deviations)]
-            covariance, names = own.root @ own.root.T, own.names
+            covariance = own.root @ own.root.T
+            names = own.names
             rows += [(own.group, names[i], names[j], covariance[i, j], own.correlations[i, j]) for i, j in own.pairs]
         if sigma is not None:
             rows.append(("Residual", None, None, sigma**2, sigma))

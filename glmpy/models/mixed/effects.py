@@ -32,7 +32,9 @@ class RandomEffects(HasOwnVerbs, GroupTables):
     _described_as = "a result of ranef"
 
     def __init__(self, fit: MixedFit) -> None:
-        design, modes, covariances = fit.design, fit.effects, fit.effect_covariances
+        design = fit.design
+        modes = fit.effects
+        covariances = fit.effect_covariances
         self.se: dict[str, pd.DataFrame] = {}
         self.cond_var: Mapping[str, np.ndarray] = {own.group: each for own, each in zip(fit.components, covariances)}
         for factor, grouping in enumerate(design.groupings):
@@ -60,8 +62,10 @@ class RandomEffects(HasOwnVerbs, GroupTables):
 
 def group_coefficients(fit: MixedFit) -> GroupTables:
     """Each group's own coefficients: the fixed effects plus its random ones."""
-    is_kept, tables = ~fit.estimates.aliased, GroupTables()
-    fixed, effects = pd.Series(fit.coef[is_kept], fit.estimates.names[is_kept]), RandomEffects(fit)
+    is_kept = ~fit.estimates.aliased
+    tables = GroupTables()
+    fixed = pd.Series(fit.coef[is_kept], fit.estimates.names[is_kept])
+    effects = RandomEffects(fit)
     only_random = dict.fromkeys(name for table in effects.values() for name in table.columns if name not in fixed.index)
     names = [*only_random, *fixed.index]
     for label, table in effects.items():

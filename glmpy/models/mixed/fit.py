@@ -108,7 +108,8 @@ class MixedFit(FamilyMeans):
 
     @cached_property
     def estimates(self) -> Estimates:
-        solution, triangle = self.solution, self.solution.units.triangle
+        solution = self.solution
+        triangle = self.solution.units.triangle
         return Estimates(
             names=name_index(self.schema.names),
             values=solution.fixed_effects,
@@ -242,7 +243,8 @@ class MixedFit(FamilyMeans):
         design, frame = self.design, sample.frame
         sizes = [len(design.groupings[own].cells) * schema.width for own, schema in zip(design.factors, design.schemas)]
         normals = np.split(draw("norm", sum(sizes) * count, {}).reshape(count, -1), np.cumsum(sizes)[:-1], axis=1)
-        rows, shares = np.arange(frame.size)[frame.used_rows][sample.with_weight()], []
+        rows = np.arange(frame.size)[frame.used_rows][sample.with_weight()]
+        shares = []
         for term, (own, root) in enumerate(zip(normals, self.solution.roots)):
             codes = design.groupings[design.factors[term]].codes(frame, may_be_new=False)[rows]
             effects = own.reshape(count, -1, len(root)) @ triangular_root(root).T

@@ -63,7 +63,9 @@ def by_profile(fit: MixedFit, chosen: Positions, level: float) -> Floats:
     """As in lme4, of the likelihood itself, even after REML."""
     if fit.estimates.runs_off.any():
         raise GlmpyError('The data are separated, so there is no profile. Use drop1, or method="Wald" for the others.')
-    solution, parameters, limits = fit.by_likelihood.solution, parameters_of(fit), []
+    solution = fit.by_likelihood.solution
+    parameters = parameters_of(fit)
+    limits = []
     with progress("Profiling", len(chosen)) as advance, serial_blas, np.errstate(all="ignore"):
         for place in chosen:
             limits.append(profile_limits(solution, parameters[place], critical_value(level)))
@@ -84,7 +86,8 @@ def by_bootstrap(fit: MixedFit, chosen: Positions, level: float, nsim: int) -> F
     """Percentiles of the estimates from responses that are drawn from the fit, each with new random effects."""
     rows = with_effects(fit.local('method="boot"'), None).weighted_rows
     assert isinstance(rows, LocalRows)
-    at_once, found = max(VALUES_AT_ONCE // fit.sample.size, 1), []
+    at_once = max(VALUES_AT_ONCE // fit.sample.size, 1)
+    found = []
     with progress("Bootstrap", nsim) as advance:
         for first in range(0, nsim, at_once):
             for y in drawn_responses(fit, min(at_once, nsim - first))[0]:
@@ -93,5 +96,6 @@ def by_bootstrap(fit: MixedFit, chosen: Positions, level: float, nsim: int) -> F
     failed = sum(np.isnan(values).all() for values in found)
     if failed:
         warn(f"{failed} of {nsim} simulated responses have no finite optimum, and are left out.", ConvergenceWarning)
-    shares, known = np.array([1 - level, 1 + level]) / 2, [own[~np.isnan(own)] for own in np.array(found).T[chosen]]
+    shares = np.array([1 - level, 1 + level]) / 2
+    known = [own[~np.isnan(own)] for own in np.array(found).T[chosen]]
     return np.reshape([percentiles(own, shares) if len(own) else [np.nan] * 2 for own in known], (-1, 2))

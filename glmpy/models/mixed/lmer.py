@@ -44,7 +44,8 @@ def _structure(sample: Sample, total: float, *, has_residuals: bool) -> Structur
     if design is None:
         raise GlmpyError("The formula has no random term, such as (1 | group). Add one, or use lm or glm.")
     for term, schema, factor in zip(design.terms, design.schemas, design.factors):
-        label, count = design.groupings[factor].label, len(design.groupings[factor].cells)
+        label = design.groupings[factor].label
+        count = len(design.groupings[factor].cells)
         if count == 1:
             raise GlmpyError(
                 f"{label} has only one group in the fitted rows, so its variance has no estimate. Leave it out."
@@ -59,7 +60,8 @@ def _structure(sample: Sample, total: float, *, has_residuals: bool) -> Structur
                 f"{label} has {cause}, and there are {sample.size:,} rows, so its variance cannot be told from the "
                 "residuals'. Leave it out, or give it fewer effects."
             )
-    levels, widths = [len(own.cells) for own in design.groupings], [schema.width for schema in design.schemas]
+    levels = [len(own.cells) for own in design.groupings]
+    widths = [schema.width for schema in design.schemas]
     return Structure.of(sample.weighted_rows, sample.size, levels, design.factors, widths, total)
 
 
@@ -178,7 +180,8 @@ class GlmerEstimator(Estimator):
         return FamilyResponse(as_family(self.family))
 
     def fit(self, call: Call[Any], sample: Sample, table: Table | None) -> Fit:
-        sample, family = with_effects(sample, None), as_family(self.family)
+        sample = with_effects(sample, None)
+        family = as_family(self.family)
         problem = make_problem(sample, family)
         if not isinstance(problem.rows, LocalRows):
             raise GlmpyError("glmer is not supported for a Dask table, since each step needs the rows. Use a sample.")

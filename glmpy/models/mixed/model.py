@@ -167,7 +167,8 @@ class MixedModel(HasOwnVerbs, Model[Any]):
         """lme4's summary or, with ``ddf="Satterthwaite"``, lmerTest's, which has p-values."""
         fit = self._fit
         shows_correlation = fit.rank <= MOST_CORRELATED if correlation is None else correlation
-        tests, errors = fit.summary_tests(ddf), fit.estimates.errors()
+        tests = fit.summary_tests(ddf)
+        errors = fit.estimates.errors()
         return MixedSummary(
             self, SummaryParts(tests, errors, fit.estimates.dispersion, digits, None, shows_correlation)
         )
@@ -191,7 +192,8 @@ class MixedModel(HasOwnVerbs, Model[Any]):
         check_same_response(fits)
         refitted: Sequence[Fit] = [own.by_likelihood if refit and isinstance(own, MixedFit) else own for own in fits]
         check_same_likelihood(refitted)
-        variables, names = caller_variables(), list[str]()
+        variables = caller_variables()
+        names = list[str]()
         for place, own in enumerate((self, *others), 1):
             name = variable_name(own, variables)
             names.append(f"MODEL{place}" if name is None or name in names else name)
@@ -247,7 +249,9 @@ class MixedModel(HasOwnVerbs, Model[Any]):
         ax: AxesLike | None = None,
     ) -> "Figure":
         """The residuals: 1 against the fitted values, 2 against the normal's quantiles, and 3 their sizes."""
-        fit, sample, numbers = self._fit, self._fit.local("plot"), np.ravel(which).tolist()
+        fit = self._fit
+        sample = self._fit.local("plot")
+        numbers = np.ravel(which).tolist()
         if not numbers:
             raise GlmpyError("which is empty. Give panels' numbers from 1 to 3.")
         shown = sample.with_weight()

@@ -53,7 +53,8 @@ def likelihood_ratio_table(fits: Mapping[str, Fit], notes: Sequence[str]) -> Ano
     names = sorted(fits, key=lambda name: fits[name].parameter_count)
     ordered = [fits[name] for name in names]
     counts, likelihoods = np.array([[fit.parameter_count, fit.log_likelihood] for fit in ordered]).T
-    ratio, df = np.maximum(falls(-2 * likelihoods), 0), -falls(counts)
+    ratio = np.maximum(falls(-2 * likelihoods), 0)
+    df = -falls(counts)
     columns = {
         "npar": counts,
         "AIC": np.array([fit.criterion(2) for fit in ordered]),
@@ -77,7 +78,8 @@ def _estimated_columns(fit: Fit) -> dict[CodedTerm, list[int]]:
 
 def sequential_table(fit: Fit) -> AnovaTable:
     """The terms added in order, with the variances held at their estimates."""
-    estimates, is_kept = fit.estimates, ~fit.estimates.aliased
+    estimates = fit.estimates
+    is_kept = ~fit.estimates.aliased
     effects = qr(np.linalg.inv(estimates.root[is_kept])) @ estimates.values[is_kept]
     terms = {":".join(term.labels): own for term, own in _estimated_columns(fit).items() if term.labels}
     df = np.array([len(own) for own in terms.values()], dtype=float)
@@ -114,7 +116,9 @@ def _averaged(schema: Schema, larger: CodedTerm, term: CodedTerm) -> Floats:
 
 def _hypotheses(fit: Fit, kind: int) -> dict[str, Floats]:
     """For each term, the contrasts of the coefficients that a test of type 1, 2 or 3 is about."""
-    schema, columns, is_kept = fit.schema, _estimated_columns(fit), ~fit.estimates.aliased
+    schema = fit.schema
+    columns = _estimated_columns(fit)
+    is_kept = ~fit.estimates.aliased
     if kind == 3 and not is_kept.all():
         aliased = listing(fit.estimates.names[~is_kept])
         raise GlmpyError(f"Type III tests are not defined with aliased coefficients: {aliased}. Use type=2.")
@@ -138,7 +142,9 @@ def _hypotheses(fit: Fit, kind: int) -> dict[str, Floats]:
 
 def satterthwaite_table(fit: Fit, df_of: Satterthwaite, kind: Literal[1, 2, 3]) -> AnovaTable:
     """An F test of each term."""
-    estimates, hypotheses, rows = fit.estimates, _hypotheses(fit, kind), []
+    estimates = fit.estimates
+    hypotheses = _hypotheses(fit, kind)
+    rows = []
     for of_kept in hypotheses.values():
         contrasts = of_kept @ np.eye(len(estimates.values))[~estimates.aliased]
         image = contrasts @ df_of.root

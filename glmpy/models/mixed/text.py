@@ -68,7 +68,8 @@ class MixedText(NamedTuple):
 
     def print_lines(self) -> list[str]:
         """What ``print`` shows."""
-        estimates, kept = self.fit.estimates, ~self.fit.estimates.aliased
+        estimates = self.fit.estimates
+        kept = ~self.fit.estimates.aliased
         fixed = ["No fixed effect coefficients"]
         if kept.any():
             cells = format_numbers(estimates.values[kept], DIGITS)
@@ -77,7 +78,8 @@ class MixedText(NamedTuple):
 
     def summary_lines(self, parts: SummaryParts, quartiles: Floats) -> list[str]:
         """The summary, down to its table of fixed effects."""
-        digits, has_df = parts.digits or DIGITS, "df" in parts.tests
+        digits = parts.digits or DIGITS
+        has_df = "df" in parts.tests
         residuals = quartile_lines(zap_small(quartiles.tolist(), digits + 1), digits)
         fixed = ["No fixed effect coefficients"]
         if len(parts.tests):
@@ -93,7 +95,8 @@ class MixedText(NamedTuple):
 
 def correlation_lines(correlation: pd.DataFrame) -> list[str]:
     """What is below the diagonal, under abbreviated names."""
-    names, texts = abbreviate(list(correlation.index), ROW_NAME), np.char.mod("%.3f", correlation.round(3) + 0.0)
+    names = abbreviate(list(correlation.index), ROW_NAME)
+    texts = np.char.mod("%.3f", correlation.round(3) + 0.0)
     width = max(map(len, texts.flat))
     columns = [[text.rjust(width) * (i > j) for i, text in enumerate(own)][1:] for j, own in enumerate(texts[:-1])]
     return [

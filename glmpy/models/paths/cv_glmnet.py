@@ -202,7 +202,8 @@ def cv_glmnet(
     (0.6648, ['cyl', 'hp', 'wt'])
     """
     problem = pose(x, y, **checked_keywords(glmnet, options))
-    family, measure = problem.settings.family, measure_of(problem.settings.family, type_measure)
+    family = problem.settings.family
+    measure = measure_of(problem.settings.family, type_measure)
     sample, rows = problem.data.local("cv_glmnet")
     drawn = _folds(sample, nfolds, foldid)
     numbers, folds = np.unique(drawn[sample.with_weight()], return_inverse=True)

@@ -74,7 +74,9 @@ def _grid(fit: FamilyFit) -> Floats:
 
 def _path(fit: FamilyFit, sample: Sample, grid: Floats) -> Floats:
     """The coefficients for each penalty."""
-    family, intercept, width = GlmFamily(fit.family), fit.schema.intercept, sample.encoding.schema.width
+    family = GlmFamily(fit.family)
+    intercept = fit.schema.intercept
+    width = sample.encoding.schema.width
     with solving():
         rows, shift = centred(sample.weighted_rows, width, intercept)
         start = np.eye(1, width) * family.intercepts(rows) if intercept else np.resize(fit.solution.coef, (1, width))

@@ -68,7 +68,8 @@ def _check_values(columns: Floats, names: list[str]) -> None:
 
 
 def _with_ones(columns: Floats) -> DesignMatrix:
-    width, size = len(columns) + 1, columns.shape[1]
+    width = len(columns) + 1
+    size = columns.shape[1]
     parts = [Plain(np.arange(1), np.ones((1, size))), Plain(np.arange(1, width), columns)]
     return DesignMatrix(parts, size, width)
 
@@ -153,7 +154,8 @@ class SeriesData:
         if not is_formula(x):
             texts = {name: variable_name(own, variables) or name for name, own in (("x", x), ("y", y))}
             return cls._of_matrix(x, y, rule, arguments, variables, texts)
-        formula, scope = as_formula(x), Scope(None if y is None else Table.snapshot(y), variables)
+        formula = as_formula(x)
+        scope = Scope(None if y is None else Table.snapshot(y), variables)
         sample = sample_of(arguments.specification(terms_of(formula, scope.table), scope), rule, scope)
         schema = sample.encoding.schema
         check_square(schema.width, "A path from a formula")

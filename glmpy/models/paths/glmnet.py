@@ -50,7 +50,8 @@ class NetSettings:
 
     def factors(self, design: Design) -> Floats:
         """Each column's penalty factor. As in glmnet, their mean is 1, with an infinite one counted as 1."""
-        names, given = design.names[int(design.has_ones) :], self.penalty_factor
+        names = design.names[int(design.has_ones) :]
+        given = self.penalty_factor
         if isinstance(given, Mapping) or (isinstance(given, pd.Series) and given.index.inferred_type == "string"):
             unknown = set(given.keys()) - set(names)
             if unknown:
@@ -141,8 +142,10 @@ class NetProblem:
         data = SeriesData.of(
             x, response, family.rule, replace(arguments, offset=None) if has_numbers else arguments, env
         )
-        encoding, width = data.sample.encoding, len(data.design.names)
-        predictors, intercept = family.predictors(encoding.response), settings.intercept and data.design.has_ones
+        encoding = data.sample.encoding
+        width = len(data.design.names)
+        predictors = family.predictors(encoding.response)
+        intercept = settings.intercept and data.design.has_ones
         if predictors > 1 and encoding.spec.offsets:
             raise GlmpyError("A multinomial offset must be a matrix, with a column for each class.")
         if width == data.design.has_ones:
@@ -153,11 +156,13 @@ class NetProblem:
             data = data.with_offset(offset, predictors)
         with solving():
             rows, shift = centred(data.rows, width, intercept)
-            intercepts, start = family.intercepts(rows), np.zeros((predictors, width))
+            intercepts = family.intercepts(rows)
+            start = np.zeros((predictors, width))
             if not np.isfinite(intercepts).all():
                 raise GlmpyError(f"The response {encoding.response.label} is constant, or a class has no weight.")
             start[:, 0] = intercepts * intercept
-            loss, factors = loss_of(rows, family, start, data.sample.size), settings.factors(data.design)
+            loss = loss_of(rows, family, start, data.sample.size)
+            factors = settings.factors(data.design)
             objective = Objective(loss, family, settings.alpha, factors, settings.standardize, intercept)
             objective.check(encoding.response.label)
         return cls(settings, arguments, replace(data, rows=rows), objective, shift)
@@ -168,8 +173,12 @@ class NetProblem:
 
     def solve(self) -> LassoPath:
         """Fit the whole path."""
-        objective, settings, data = self.objective, self.settings, self.data
-        solver, optima, explained = _Solver(objective, self.shift, data.sample.size), [], []
+        objective = self.objective
+        settings = self.settings
+        data = self.data
+        solver = _Solver(objective, self.shift, data.sample.size)
+        optima = []
+        explained = []
         with solving():
             is_wide = data.sample.size < len(data.design.names) - data.design.has_ones
             lambdas = settings.grid(objective.largest_lambda, is_wide)
@@ -182,7 +191,8 @@ class NetProblem:
                     if settings.lambda_ is None and has_ended(settings.family, explained):
                         break
         warn_of_separation([lambda_ for lambda_, optimum in zip(lambdas, optima) if not optimum.converged])
-        lambdas, coefs = lambdas[: len(optima)], np.array([solver.reported(optimum) for optimum in optima])
+        lambdas = lambdas[: len(optima)]
+        coefs = np.array([solver.reported(optimum) for optimum in optima])
         return LassoPath(
             self.call("glmnet"),
             lambdas,

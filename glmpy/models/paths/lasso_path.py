@@ -141,7 +141,8 @@ class LassoPath(Stamped, HasOwnVerbs, Printed):
         """The coefficients at some lambdas, with R's names for those; no names for a single number."""
         if s is None:
             return self._coefs, [f"s{i}" for i in range(len(self.lambda_))]
-        lambdas, coefs = as_lambdas(s, "s"), []
+        lambdas = as_lambdas(s, "s")
+        coefs = []
         for lambda_ in lambdas.tolist():
             above = max(int(np.count_nonzero(self.lambda_ >= lambda_ * (1 - SAME_LAMBDA))) - 1, 0)
             is_on_grid = abs(self.lambda_[above] - lambda_) <= SAME_LAMBDA * lambda_
@@ -157,7 +158,8 @@ class LassoPath(Stamped, HasOwnVerbs, Printed):
     def coef(self, s: Numbers | None = None, exact: bool = True) -> Any:
         """The coefficients at the lambdas ``s``, by default the whole grid's. See `glmnet`."""
         coefs, names = self._at(s)
-        columns, rows = self._columns(names), list(self._design.names)
+        columns = self._columns(names)
+        rows = list(self._design.names)
         if columns is None:
             return NamedVector(coefs[0, 0], rows)
         return NamedMatrix(coefs.reshape(-1, len(rows)).T, rows, columns, copy=True)

@@ -19,7 +19,8 @@ LEAST_PROBABILITY = 1e-5  # as in glmnet, so that one confident miss does not de
 
 def _outcomes(family: PathFamily, block: Block, eta: Floats) -> tuple[Floats, Floats]:
     """The response and its predictions, as outputs by lambdas by rows. As in glmnet, two classes are two outputs."""
-    y, means = np.atleast_2d(block.y)[:, None], family.means(eta)
+    y = np.atleast_2d(block.y)[:, None]
+    means = family.means(eta)
     return (every_class(y), every_class(means)) if family.has_classes and family.is_named else (y, means)
 
 

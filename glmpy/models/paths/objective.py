@@ -87,7 +87,9 @@ class Objective:
         scale = 1.0
         if self.family.name == "gaussian" and self.family.is_named:
             scale = np.sqrt(self.null.deviance / self.loss.sums.weight) or 1.0
-        lasso, ridge, is_held = self._unscaled.lasso, self._unscaled.ridge, self._unscaled.is_held
+        lasso = self._unscaled.lasso
+        ridge = self._unscaled.ridge
+        is_held = self._unscaled.is_held
         return PenaltyWeights(self.alpha * lasso, (1 - self.alpha) * ridge / scale, is_held)
 
     @cached_property
@@ -113,7 +115,8 @@ class Objective:
         is_empty = (lambdas >= self.largest_lambda) & (self.alpha >= LEAST_ALPHA)  # so that rounding lets nothing in
         yield from [self.unpenalised] * int(is_empty.sum())
         if not is_empty.all():
-            start, above = self.unpenalised.coef, self.largest_lambda
+            start = self.unpenalised.coef
+            above = self.largest_lambda
             yield from walk(self.loss, start, self.weights, lambdas[~is_empty], self.tolerance, above)
 
     def near(self, lambda_: float, known_lambda: float, known: Floats) -> Optimum:

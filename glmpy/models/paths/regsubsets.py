@@ -66,7 +66,8 @@ def _chosen(names: Sequence[str], choice: ColumnChoice | None, what: str) -> Mas
 
 
 def _with_response(block: Block) -> Block:
-    X, y = block.X, block.y if block.offset is None else block.y - block.offset
+    X = block.X
+    y = block.y if block.offset is None else block.y - block.offset
     return Block(DesignMatrix([*X.parts, Plain(np.array([X.width]), y[None])], X.size, X.width + 1), y, block.w)
 
 
@@ -99,7 +100,9 @@ def _exhaustive(best: Best, columns: Floats, y: Floats, really_big: bool) -> Non
     forward(best, columns, y)  # good subsets at the start make for close bounds
     if width <= QUICK_BACKWARD:
         backward(best, columns, y)
-    search, work, is_whole = Search(best, columns, y), 0.0, True
+    search = Search(best, columns, y)
+    work = 0.0
+    is_whole = True
     for work, is_whole in search.trial():  # noqa: B007
         if work > MOST_WORK and not really_big:
             raise refusal
@@ -109,13 +112,15 @@ def _exhaustive(best: Best, columns: Floats, y: Floats, really_big: bool) -> Non
 
 def _search(root: Floats, fixed: Positions, free: Positions, largest: int, settings: _Settings) -> list[Positions]:
     """The best subsets of the free columns, beside the fixed ones."""
-    basis, both = np.linalg.qr(root[:, fixed])[0], root[:, [*free, -1]]
+    basis = np.linalg.qr(root[:, fixed])[0]
+    both = root[:, [*free, -1]]
     residuals = both - basis @ (basis.T @ both)
     lengths = np.linalg.norm(residuals, axis=0)
     varies = lengths > RANK_TOLERANCE * np.linalg.norm(both, axis=0)
     if not varies[-1]:
         raise GlmpyError("The response is constant, or the forced columns give it exactly, so no subset can do better.")
-    free, scaled = free[varies[:-1]], residuals[:, varies] / lengths[varies]
+    free = free[varies[:-1]]
+    scaled = residuals[:, varies] / lengths[varies]
     if not len(free):
         raise GlmpyError("No column is left to choose: each is constant, forced, or given by the forced ones.")
     best = Best(len(free), min(largest, len(free), len(root) - len(fixed)), settings.nbest)
@@ -129,8 +134,11 @@ def _search(root: Floats, fixed: Positions, free: Positions, largest: int, setti
 
 
 def _fit(data: SeriesData, settings: _Settings, call: str) -> Subsets:
-    design, size = data.design, data.sample.size
-    first, width, intercept = int(design.has_ones), len(design.names), design.has_ones and settings.intercept
+    design = data.design
+    size = data.sample.size
+    first = int(design.has_ones)
+    width = len(design.names)
+    intercept = design.has_ones and settings.intercept
     is_in = _chosen(design.names[first:], settings.force_in, "force_in")
     is_out = _chosen(design.names[first:], settings.force_out, "force_out")
     if (is_in & is_out).any():

@@ -100,7 +100,9 @@ class Subsets(Stamped, HasOwnVerbs, Printed):
 
     def summary(self) -> SubsetsSummary:
         """The columns and the criteria of each subset."""
-        sizes, n, count = pd.Index(self._sizes), self.size, self.members.sum(axis=1)
+        sizes = pd.Index(self._sizes)
+        n = self.size
+        count = self.members.sum(axis=1)
         which = pd.DataFrame(self.members[:, self._order], sizes, [self.design.names[j] for j in self._order])
         unexplained = self.rss / self.null_rss
         with np.errstate(all="ignore"):
@@ -133,7 +135,8 @@ class Subsets(Stamped, HasOwnVerbs, Printed):
     @public()
     def coef(self, size: Sizes | None = None, *, id: Sizes | None = None) -> Any:
         """The coefficients of the best subset of a size; for several sizes, a list."""
-        names, found = pd.Index(self.design.names), []
+        names = pd.Index(self.design.names)
+        found = []
         for row in self._rows(size, id):
             columns = self._order[self.members[row, self._order]]
             found.append(NamedVector(self.coefs[row, columns], names[columns]))
@@ -149,7 +152,8 @@ class Subsets(Stamped, HasOwnVerbs, Printed):
         unseen: Unseen = "error",
     ) -> Any:
         """The predictions of the best subset of a size; for several sizes, a column for each."""
-        work, wanted = partial(_predictions, self.coefs[self._rows(size, id)]), size or id
+        work = partial(_predictions, self.coefs[self._rows(size, id)])
+        wanted = size or id
         return self.design.apply(work, None if isinstance(wanted, int) else wanted, newdata, unseen=unseen)
 
     def tidy(self) -> pd.DataFrame:

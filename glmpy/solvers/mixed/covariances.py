@@ -64,9 +64,11 @@ class Chart:
 
     def roots(self, x: Floats) -> list[Floats]:
         """At some entries, after which other parameters may follow."""
-        roots, used = [], 0
+        roots = []
+        used = 0
         for axes in self.axes:
-            lower, entries = np.zeros(axes.shape), lower_triangle(len(axes))
+            lower = np.zeros(axes.shape)
+            entries = lower_triangle(len(axes))
             lower[entries] = x[used : used + len(entries[0])]
             roots.append(axes @ lower)
             used += len(entries[0])
@@ -104,7 +106,8 @@ def descend(criterion: MixedCriterion, roots: list[Floats], coef: Floats | None)
             chart = Chart(roots)
             start = chart.origin if coef is None else np.concatenate([chart.origin, coef])
             last = one_round(partial(_on_chart, criterion, chart, coef is not None), start)
-            roots, coef = chart.roots(last.point.x), None if coef is None else last.point.x[len(chart.origin) :]
+            roots = chart.roots(last.point.x)
+            coef = None if coef is None else last.point.x[len(chart.origin) :]
             advance(1)
             # With no coefficients the curvature serves only to show a saddle, and those lie on the boundary.
             is_inside = coef is None and last.converged and min(map(np.min, Chart(roots).deviations)) > WELL_INSIDE
@@ -118,7 +121,8 @@ def descend(criterion: MixedCriterion, roots: list[Floats], coef: Floats | None)
 
 def search(criterion: MixedCriterion, start: list[Floats], coef: Floats | None, groups: int) -> MixedOptimum:
     """The lowest minimum that is found. With few groups, a singular one of several parameters may have rivals."""
-    best, widths = descend(criterion, start, coef), [len(root) for root in start]
+    best = descend(criterion, start, coef)
+    widths = [len(root) for root in start]
     is_singular = any(np.linalg.matrix_rank(root) < len(root) for root in best.roots)
     if not best.converged or (is_singular and sum(widths) > 1 and groups <= FEW_GROUPS):
         for deviation in OTHER_DEVIATIONS:

@@ -86,7 +86,9 @@ def _bfgs(criterion: Criterion, here: Point, inverse: Floats, tolerance: float) 
         there = _line_search(criterion, here, step)
         if there is None:
             break
-        s, y, here = there.x - here.x, there.gradient - here.gradient, there
+        s = there.x - here.x
+        y = there.gradient - here.gradient
+        here = there
         if s @ y > 0:
             shear = np.eye(len(s)) - np.outer(s, y) / (s @ y)
             inverse = shear @ inverse @ shear.T + np.outer(s, s) / (s @ y)
@@ -98,7 +100,8 @@ def one_round(criterion: Criterion, x: Floats, tolerance: float = LAST_GAIN) -> 
     here = Point(x, *criterion(x))
     if not (math.isfinite(here.value) and np.isfinite(here.gradient).all()):
         return Round(here._replace(value=math.inf), np.eye(len(x)), is_last=True, converged=False)
-    hessian, sizes = _hessian(criterion, here), _sizes(x)
+    hessian = _hessian(criterion, here)
+    sizes = _sizes(x)
     bends, axes = np.linalg.eigh(hessian * sizes * sizes[:, None])
     axes *= sizes[:, None]
     inverse = axes / np.maximum(np.abs(bends), LEAST_CURVATURE) @ axes.T

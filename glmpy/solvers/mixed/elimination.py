@@ -82,10 +82,16 @@ class Elimination:
     """``roots`` has a root of each factor's covariance. What is left of the other columns is ``others``."""
 
     def __init__(self, structure: Structure, products: Products, roots: Sequence[Floats]) -> None:
-        self.structure, self.roots, self.steps, self.log_det = structure, roots, list[_Step](), 0.0
-        chain, coupling, rest = products.chain, list(products.coupling), products.rest.copy()
+        self.structure = structure
+        self.roots = roots
+        self.steps = list[_Step]()
+        self.log_det = 0.0
+        chain = products.chain
+        coupling = list(products.coupling)
+        rest = products.rest.copy()
         for place, factor in enumerate(structure.chain):
-            root, k = roots[factor], len(roots[factor])
+            root = roots[factor]
+            k = len(roots[factor])
             inverses, log_det = _small_inverses(_sandwich(root.T, chain[:k, :k]) + np.eye(k)[:, :, None])
             step = _Step(_sandwich(root, inverses), chain[:k, :k], chain[:k, k:], coupling[:k])
             self.steps.append(step)
@@ -94,15 +100,14 @@ class Elimination:
             for own, image in zip(step.with_rest, reduced):
                 rest -= as_dense(own.T @ image)
             if k < len(chain):
-                to_parents, pull = structure.to_parents[place], _transposed(step.with_holders)
+                to_parents = structure.to_parents[place]
+                pull = _transposed(step.with_holders)
                 chain = structure.summed(place, chain[k:, k:] - _product(pull, _product(step.K, step.with_holders)))
                 coupling = [to_parents @ (own - less) for own, less in zip(coupling[k:], _combined(pull, reduced))]
         count = structure.crossed_size
-        self.crossed, self.crossed_with_others, self.others = (
-            rest[:count, :count],
-            rest[:count, count:],
-            rest[count:, count:],
-        )
+        self.crossed = rest[:count, :count]
+        self.crossed_with_others = rest[:count, count:]
+        self.others = rest[count:, count:]
         self.half_K = self._crossed_inverse() if count else self.crossed  # K is this times the transposed roots
         self.K = self._scaled(roots, self.half_K.T) if count else self.crossed
         self.others -= self.crossed_with_others.T @ self.K @ self.crossed_with_others
@@ -127,7 +132,8 @@ class Elimination:
 
     def solve(self, totals: Effects) -> Effects:
         """The effects that solve (S^-1 + Z'WZ) b = totals."""
-        structure, count = self.structure, self.structure.crossed_size
+        structure = self.structure
+        count = self.structure.crossed_size
         crossed = np.concatenate([np.empty(0), *(totals[factor].ravel() for factor in structure.crossed)])
         carried: Floats = np.zeros((sum(structure.widths[own] for own in structure.chain), 1))
         sides = []
@@ -141,7 +147,8 @@ class Elimination:
                     place, carried[len(step.K) :] - np.einsum("ahg,ag->hg", step.with_holders, alone)
                 )
         rest = np.concatenate([self.K @ crossed, np.zeros(len(self.others))])
-        effects, holders = self.structure.by_factor(rest), None
+        effects = self.structure.by_factor(rest)
+        holders = None
         for place, (factor, step) in reversed(list(enumerate(zip(structure.chain, self.steps)))):
             side = sides[place] - np.array([own @ rest for own in step.with_rest]) if count else sides[place]
             if holders is not None:
@@ -171,15 +178,14 @@ class Elimination:
         """Those of `log_det` plus a function of `others`, whose own derivatives are given."""
         structure = self.structure
         in_roots, in_own, in_rest = self._back_through_crossed(in_others)
-        in_chain, in_coupling = None, list[Floats]()
+        in_chain = None
+        in_coupling = list[Floats]()
         for place, (factor, step) in reversed(list(enumerate(zip(structure.chain, self.steps)))):
             K, F = step.K, step.with_holders
             with_rest = [own @ in_rest for own in step.with_rest]
             if in_chain is not None:
-                in_chain, in_coupling = (
-                    in_chain[..., structure.parents[place]],
-                    [own[structure.parents[place]] for own in in_coupling],
-                )
+                in_chain = in_chain[..., structure.parents[place]]
+                in_coupling = [own[structure.parents[place]] for own in in_coupling]
                 with_holders = _product(F, in_chain) + _row_products(step.with_rest, in_coupling)
                 with_rest = list(map(np.add, with_rest, _combined(F, in_coupling)))
             Q = _row_products(step.with_rest, with_rest)

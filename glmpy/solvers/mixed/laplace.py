@@ -38,13 +38,11 @@ class LaplaceCriterion:
     """``block`` has all the rows, and the solver's columns for its groups. It remembers the last modes, as a start."""
 
     def __init__(self, block: Block, columns: Floats, structure: Structure, family: Family, constant: float) -> None:
-        self.block, self.columns, self.structure, self.family, self.constant = (
-            block,
-            columns,
-            structure,
-            family,
-            constant,
-        )
+        self.block = block
+        self.columns = columns
+        self.structure = structure
+        self.family = family
+        self.constant = constant
         self.is_canonical = (family.name, family.link.name) in CANONICAL
         self.last: Modes | None = None
 
@@ -72,7 +70,8 @@ class LaplaceCriterion:
         return weighted
 
     def _newton_step(self, fixed: Floats, roots: Sequence[Floats], here: Modes) -> Modes:
-        groups, weights = self.block.groups, self.curvature(here)
+        groups = self.block.groups
+        weights = self.curvature(here)
         elimination = self.eliminated(weights, roots)
         if math.isnan(elimination.log_det):  # the deviance is not convex here
             weights = np.fmax(weights, LEAST_CURVATURE * self.block.weighted(here.rows.weight))
@@ -118,7 +117,8 @@ class LaplaceCriterion:
 
     def weights(self, modes: Modes) -> tuple[Floats, Floats]:
         """Fisher's weights, which lme4's approximation uses, and their derivatives in the linear predictor."""
-        link, weights = self.family.link, self.block.weighted(np.broadcast_to(modes.rows.weight, self.block.size))
+        link = self.family.link
+        weights = self.block.weighted(np.broadcast_to(modes.rows.weight, self.block.size))
         return weights, weights * (
             link.relative_bend(modes.eta) + self.family.variance.curvature_correction(link, modes.eta)
         )
@@ -128,7 +128,9 @@ class LaplaceCriterion:
 
     def evaluate(self, roots: Sequence[Floats], coef: Floats | None, sigma: float | None = None) -> Evaluation:
         assert coef is not None
-        modes, structure, groups = self.modes(roots, coef), self.structure, self.block.groups
+        modes = self.modes(roots, coef)
+        structure = self.structure
+        groups = self.block.groups
         if modes is None:
             return self._nowhere(roots, coef)
         weights, weight_slopes = self.weights(modes)
@@ -159,8 +161,10 @@ class QuadratureCriterion(LaplaceCriterion):
 
     def evaluate(self, roots: Sequence[Floats], coef: Floats | None, sigma: float | None = None) -> Evaluation:
         assert coef is not None
-        block, deviation = self.block, max(abs(roots[0].item()), LEAST_DEVIATION)
-        modes, (codes, (z,)) = self.modes([np.full((1, 1), deviation)], coef), block.groups[0]
+        block = self.block
+        deviation = max(abs(roots[0].item()), LEAST_DEVIATION)
+        modes = self.modes([np.full((1, 1), deviation)], coef)
+        (codes, (z,)) = block.groups[0]
         if modes is None:
             return self._nowhere(roots, coef)
 
@@ -168,8 +172,10 @@ class QuadratureCriterion(LaplaceCriterion):
             return np.bincount(codes, values, self.structure.levels[0]).astype(float, copy=False)
 
         # The effect is deviation * u, and the nodes lie at mode + width * node.
-        (weights, weight_slopes), curvature = self.weights(modes), self.curvature(modes)
-        information, mode = by_group(weights * z * z), modes.effects[0][0] / deviation
+        (weights, weight_slopes) = self.weights(modes)
+        curvature = self.curvature(modes)
+        information = by_group(weights * z * z)
+        mode = modes.effects[0][0] / deviation
         width = 1 / np.sqrt(1 + deviation**2 * information)
         u = mode + width * self.nodes[:, None]
         at_nodes = [self.family.row_loss(block.y, modes.eta + deviation * z * (own - mode)[codes]) for own in u]

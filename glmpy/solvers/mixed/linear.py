@@ -71,8 +71,10 @@ class LinearCriterion:
     def evaluate(self, roots: Sequence[Floats], coef: Floats | None, sigma: float | None = None) -> Evaluation:
         elimination = self.eliminated(roots)
         best, root = self.regression(elimination)
-        coef, df = best if coef is None else coef, self.df
-        multipliers, squares = np.append(-coef, 1), self.squares(elimination, coef)
+        coef = best if coef is None else coef
+        df = self.df
+        multipliers = np.append(-coef, 1)
+        squares = self.squares(elimination, coef)
         variance = squares / df if sigma is None else sigma**2
         value = self.constant + elimination.log_det + squares / variance + df * np.log(2 * math.pi * variance)
         in_others = np.outer(multipliers, multipliers / variance)
@@ -85,14 +87,17 @@ class LinearCriterion:
 
     def totals(self, coef: Floats) -> Effects:
         """Z'W times the residuals from some coefficients."""
-        products, multipliers = self.products, np.concatenate([np.zeros(self.structure.crossed_size), -coef, [1]])
+        products = self.products
+        multipliers = np.concatenate([np.zeros(self.structure.crossed_size), -coef, [1]])
         return self.structure.as_effects(
             np.array([own @ multipliers for own in products.coupling]), products.rest @ multipliers
         )
 
     def start(self) -> list[Floats]:
         """Roots by the method of moments, as if each column's effects were alone. The response's variance is 1."""
-        structure, products, shares = self.structure, self.products, []
+        structure = self.structure
+        products = self.products
+        shares = []
         totals = self.totals(np.zeros(len(products.rest) - structure.crossed_size - 1))
         for total, squares in zip(totals, structure.as_effects(products.chain.diagonal().T, products.rest.diagonal())):
             explained = np.divide(total**2, squares, out=np.zeros(total.shape), where=squares > 0).sum(axis=1)

@@ -43,10 +43,14 @@ class _Profile:
     """
 
     def __init__(self, solution: MixedSolution, parameter: Parameter) -> None:
-        self.solution, self.parameter = solution, parameter
-        sigma, kind = solution.sigma or 1.0, parameter.kind
+        self.solution = solution
+        self.parameter = parameter
+        sigma = solution.sigma or 1.0
+        kind = parameter.kind
         self.axes = [np.eye(len(root)) for root in solution.optimum.roots]
-        self.turn, self.scale, self.shift = np.eye(len(solution.coef)), solution.units.unit, 0.0
+        self.turn = np.eye(len(solution.coef))
+        self.scale = solution.units.unit
+        self.shift = 0.0
         if kind in ("sd", "cor"):
             leading = solution.structure.whiteners[parameter.term][list(parameter.columns)]
             lengths = np.linalg.norm(leading, axis=1)
@@ -57,11 +61,13 @@ class _Profile:
             row = solution.units.basis[parameter.columns[0]]
             self.turn = np.linalg.svd(row[None])[2].T
             self.turn[:, 0] = row / np.linalg.norm(row)
-            self.scale, self.shift = self.scale * np.linalg.norm(row), solution.units.start[parameter.columns[0]]
+            self.scale = self.scale * np.linalg.norm(row)
+            self.shift = solution.units.start[parameter.columns[0]]
         roots = [np.linalg.pinv(axes) @ root * sigma for axes, root in zip(self.axes, solution.optimum.roots)]
         sizes = [len(lower_triangle(axes.shape[1])[0]) for axes in self.axes]
         self.ends = np.cumsum(sizes)
-        first, after = sum(sizes[: parameter.term]), sum(sizes)
+        first = sum(sizes[: parameter.term])
+        after = sum(sizes)
         self.place = {"sd": first, "cor": first + 1, "sigma": after, "fixed": after + bool(solution.sigma)}[kind]
         self.best = self._coordinates(roots)
         self.start = self._coordinates([np.hstack([root, OFF_THE_EDGE * sigma * np.eye(len(root))]) for root in roots])
@@ -77,12 +83,15 @@ class _Profile:
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         """The deviance and its gradient."""
-        x, place, count = x.copy(), self.place, self.ends[-1]
+        x = x.copy()
+        place = self.place
+        count = self.ends[-1]
         if self.parameter.kind == "cor":  # the first deviation and the length must be positive, or the sign would turn
             signs = np.where(x[[place - 1, place + 1]] < 0, -1, 1)
             direction = np.array([math.sin(x[place]), math.cos(x[place])]) * signs[1]
             x[place - 1], x[place : place + 2] = abs(x[place - 1]), x[place + 1] * direction
-        sigma, roots = math.exp(x[count]) if self.solution.sigma else None, []
+        sigma = math.exp(x[count]) if self.solution.sigma else None
+        roots = []
         for axes, entries in zip(self.axes, np.split(x[:count], self.ends[:-1])):
             lower = np.zeros((axes.shape[1],) * 2)
             lower[lower_triangle(len(lower))] = entries
@@ -113,7 +122,8 @@ class _Profile:
 
     def limit(self, side: int, target: float) -> float:
         """In the user's units."""
-        kind, centre = self.parameter.kind, float(self.best[self.place])
+        kind = self.parameter.kind
+        centre = float(self.best[self.place])
         edges = {"sd": (0, math.inf), "cor": (-math.pi / 2, math.pi / 2)}.get(kind, (-math.inf, math.inf))
         room = abs(edges[side > 0] - centre)
         if math.isinf(room) or self.rise(centre + side * room) > target:

@@ -27,12 +27,15 @@ class Satterthwaite:
     @classmethod
     def of(cls, solution: MixedSolution) -> "Satterthwaite":
         """From the curvature of the criterion in the roots and in sigma."""
-        criterion, chart = solution.criterion, Chart(solution.optimum.roots)
+        criterion = solution.criterion
+        chart = Chart(solution.optimum.roots)
         assert isinstance(criterion, LinearCriterion) and solution.sigma
-        origin, to_unit = np.append(chart.origin, math.log(solution.sigma)), np.linalg.inv(solution.coef_root)
+        origin = np.append(chart.origin, math.log(solution.sigma))
+        to_unit = np.linalg.inv(solution.coef_root)
 
         def at(x: Floats) -> Floats:
-            roots, sigma = chart.roots(x), math.exp(x[-1])
+            roots = chart.roots(x)
+            sigma = math.exp(x[-1])
             found = criterion.evaluate(roots, None, sigma)
             root = sigma / (solution.sigma or 1) * to_unit @ criterion.regression(criterion.eliminated(roots))[1]
             return np.concatenate([chart.gradient(found.in_roots), [found.in_log_sigma], (root @ root.T).ravel()])

@@ -119,7 +119,8 @@ def _columns(basis: Floats, block: Block) -> Floats:
 
 def solve_generalised(problem: Problem, structure: Structure, nodes: int) -> MixedSolution:
     """By Laplace's approximation or, with more than one node, by quadrature."""
-    rows, plain = problem.rows, irls(problem)
+    rows = problem.rows
+    plain = irls(problem)
     assert isinstance(rows, LocalRows)
     triangle = require_finite(weighted_triangle(rows, Block.weights))
     scale = math.sqrt(problem.moments.total_weight)

@@ -88,14 +88,16 @@ class Structure:
         cls, rows: Rows, size: int, levels: list[int], factors: Sequence[int], widths: Sequence[int], total: float
     ) -> "Structure":
         """Each of the solver's columns gets this ``total`` for its weighted sum of squares."""
-        whiteners, used = [], [0] * len(levels)
+        whiteners = []
+        used = [0] * len(levels)
         for factor, width in zip(factors, widths):
             own = rows.map(partial(_term_design, factor, slice(used[factor], used[factor] + width)))
             whiteners.append(np.sqrt(total) * require_finite(weighted_triangle(own, Block.weights)).whitener)
             used[factor] += width
         if not all(own.size for own in whiteners):
             raise GlmpyError("The columns of a random term are all zero. Leave it out.")
-        parents, sizes = _parents(rows, levels), [count * width for count, width in zip(levels, used)]
+        parents = _parents(rows, levels)
+        sizes = [count * width for count, width in zip(levels, used)]
         chain = _longest_chain([], sizes, parents)
         crossed = sum(sizes) - sum(sizes[factor] for factor in chain)
         if crossed > MAX_CROSSED or crossed * levels[chain[0]] * sum(used[own] for own in chain) > MAX_COUPLING:
@@ -114,7 +116,8 @@ class Structure:
     @cached_property
     def term_spans(self) -> list[slice]:
         """Where each term stands among its factor's columns."""
-        spans, used = [], [0] * len(self.levels)
+        spans = []
+        used = [0] * len(self.levels)
         for factor, whitener in zip(self.factors, self.whiteners):
             spans.append(slice(used[factor], used[factor] + whitener.shape[1]))
             used[factor] = spans[-1].stop
@@ -188,7 +191,9 @@ class Structure:
         """The rows by the rest."""
         if not self.crossed:
             return others.T
-        (places, values), size, width = self.places(groups), others.shape[1], self.crossed_size + len(others)
+        (places, values) = self.places(groups)
+        size = others.shape[1]
+        width = self.crossed_size + len(others)
         places = np.concatenate([places, np.arange(self.crossed_size, width)[:, None].repeat(size, axis=1)])
         values = np.concatenate([values, others])
         if self.size * width > DENSE_VALUES:
@@ -201,9 +206,11 @@ class Structure:
 
     def products(self, groups: Sequence[GroupRows], weights: Floats, others: Floats) -> Products:
         """Those of some rows, which have the solver's columns. ``others`` is columns by rows."""
-        codes, count = groups[self.chain[0]].codes, self.levels[self.chain[0]]
+        codes = groups[self.chain[0]].codes
+        count = self.levels[self.chain[0]]
         z = np.concatenate([groups[factor].values for factor in self.chain])
-        weighted, chain = z * weights, np.empty((len(z), len(z), count))
+        weighted = z * weights
+        chain = np.empty((len(z), len(z), count))
         for a in range(len(z)):
             for b in range(a + 1):
                 chain[a, b] = chain[b, a] = np.bincount(codes, weighted[a] * z[b], count)

@@ -66,7 +66,8 @@ class GramCurvature:
     """A cross-product, with the Cholesky factor of the part that was last solved."""
 
     def __init__(self, gram: Floats, damping: float = 0.0) -> None:
-        self.gram, self.damping = gram, damping
+        self.gram = gram
+        self.damping = damping
         self.members: Positions = np.empty(0, dtype=np.intp)  # the factor's columns, in its order
         self.factor = np.empty((0, 0))
         self.factored_for = (b"", b"")
@@ -95,7 +96,8 @@ class GramCurvature:
 
     def _add(self, added: Positions, ridge: Floats) -> bool:
         """Put columns into the factor. False if the system is then singular."""
-        rows, old = self.gram[added], len(self.members)
+        rows = self.gram[added]
+        old = len(self.members)
         corner = rows.take(added, axis=1)
         diagonal = corner.diagonal() * (1 + self.damping) + ridge[added]
         corner.flat[:: len(added) + 1] = diagonal
@@ -107,8 +109,11 @@ class GramCurvature:
             return False
         if old:
             factor = np.zeros((old + len(added),) * 2, order="F")
-            factor[:old, :old], factor[:old, old:], factor[old:, old:] = self.factor, edge, corner
-        self.members, self.factor = np.concatenate([self.members, added]), factor if old else corner
+            factor[:old, :old] = self.factor
+            factor[:old, old:] = edge
+            factor[old:, old:] = corner
+        self.members = np.concatenate([self.members, added])
+        self.factor = factor if old else corner
         return True
 
     def _factorise(self, is_active: Mask, ridge: Floats, has_same_ridge: bool) -> None:
@@ -138,7 +143,8 @@ class DualCurvature:
     """The same without the cross-product, for more columns than rows under some ridge."""
 
     def __init__(self, columns: Floats, information: Floats) -> None:
-        self.Z, self.shape = DualColumns(columns, information), (len(information), len(columns))
+        self.Z = DualColumns(columns, information)
+        self.shape = (len(information), len(columns))
 
     def times(self, step: Floats) -> Floats:
         return self.Z.transpose_times(self.Z.image(step.reshape(self.shape))).ravel()
@@ -181,7 +187,8 @@ def _step_back(curvature: Curvature, penalty: NetPenalty, here: Move, step: Floa
 
 def minimise(curvature: Curvature, penalty: NetPenalty, coef: Floats, score: Floats) -> Move:
     """The minimum of the penalty plus the quadratic that has this score at these coefficients."""
-    here, is_free = Move(coef, score, 0.0), penalty.lasso == 0
+    here = Move(coef, score, 0.0)
+    is_free = penalty.lasso == 0
     signs = np.where(is_free, 0, np.sign(coef))
     solved_for = None
     for _ in range(MOST_SOLVES):

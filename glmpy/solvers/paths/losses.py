@@ -67,11 +67,14 @@ class SquaredLoss:
 
     def without(self, rows: LocalRows, is_out: Mask) -> "SquaredLoss":
         out = SquaredLoss.of(chosen_rows(rows, is_out), self.start)
-        deviance, score, gram = self.deviance - out.deviance, self.score - out.score, self.gram - out.gram
+        deviance = self.deviance - out.deviance
+        score = self.score - out.score
+        gram = self.gram - out.gram
         return SquaredLoss(self.sums.less(out.sums), self.start, deviance, score, gram)
 
     def minima(self, start: Floats, penalties: Iterable[NetPenalty], tolerance: float) -> Iterator[Optimum]:
-        curvature, coef = GramCurvature(self.gram), start[0]
+        curvature = GramCurvature(self.gram)
+        coef = start[0]
         score: Floats = self.score - curvature.times(coef - self.start[0])
         for penalty in penalties:
             coef, score, _ = minimise(curvature, penalty, coef, score)
@@ -122,7 +125,8 @@ class RowLoss:
     ) -> Iterator[Optimum]:
         """The minima if there were only some columns."""
         rows = self.rows if len(columns) == start.shape[1] else self.rows.map(partial(_selected, columns))
-        size, own_start = sum(block.size for block in rows.blocks), start[:, columns]
+        size = sum(block.size for block in rows.blocks)
+        own_start = start[:, columns]
         is_dual = is_shrunk and len(columns) > 2 * size + SPARE_COLUMNS
         unknowns = len(start) * (size if is_dual else len(columns))
         if unknowns > MOST_UNKNOWNS:
@@ -140,9 +144,11 @@ class RowLoss:
         later = iter(penalties)
         waiting = deque(islice(later, RUN))
         columns: Positions = np.union1d([0], np.flatnonzero(start.any(axis=0)))
-        coef, (score,) = start, self.rows.reduce(partial(_scores, self.likelihood, columns, start[None, :, columns]))
+        coef = start
+        (score,) = self.rows.reduce(partial(_scores, self.likelihood, columns, start[None, :, columns]))
         while waiting:
-            columns, is_shrunk = _working_set(waiting[0], coef, score), bool(waiting[-1].ridge.any())
+            columns = _working_set(waiting[0], coef, score)
+            is_shrunk = bool(waiting[-1].ridge.any())
             if len(columns) == start.shape[1]:
                 yield from self._in_columns(columns, coef, chain(waiting, later), tolerance, is_shrunk)
                 return
@@ -181,7 +187,9 @@ def walk(
     loss: Loss, start: Floats, weights: PenaltyWeights, lambdas: Floats, tolerance: float, above: float = 0
 ) -> Iterator[Optimum]:
     """The minimum at each of some falling lambdas. The start is the minimum at the one ``above``, if that is known."""
-    steps, is_wanted, has_lasso = [], [], weights.lasso.any()
+    steps = []
+    is_wanted = []
+    has_lasso = weights.lasso.any()
     for lambda_ in lambdas.tolist():
         lowest = max(lambda_, DEEPEST_STEP * above)
         while has_lasso and above > LONGEST_STEP * lowest:

@@ -58,7 +58,10 @@ class NewtonDescent:
     """It stands where it last evaluated, and stops when a step promises only a ``tolerance`` of the objective."""
 
     def __init__(self, rows: LocalRows, likelihood: Likelihood, start: Floats, tolerance: float, is_dual: bool) -> None:
-        self.rows, self.likelihood, self.tolerance, self.is_dual = rows, likelihood, tolerance, is_dual
+        self.rows = rows
+        self.likelihood = likelihood
+        self.tolerance = tolerance
+        self.is_dual = is_dual
         self.shape = start.shape
         self.here = self._evaluate(start.ravel())
         if not math.isfinite(self.here.loss):
@@ -84,7 +87,8 @@ class NewtonDescent:
             fall = objective - there.loss - penalty.value(target)
             if fall >= SUFFICIENT_DECREASE * gain - DEVIANCE_NOISE * abs(objective):
                 return there
-            target, gain = (self.here.coef + target) / 2, gain / 2
+            target = (self.here.coef + target) / 2
+            gain = gain / 2
         return None
 
     def _is_running_off(self, target: Floats) -> bool:
@@ -96,22 +100,26 @@ class NewtonDescent:
 
     def solve(self, of_columns: NetPenalty) -> Optimum:
         """The minimum under a penalty."""
-        predictors, last_gain = self.shape[0], math.inf
+        predictors = self.shape[0]
+        last_gain = math.inf
         penalty = of_columns if predictors == 1 else NetPenalty(*np.tile(of_columns, predictors))
         for steps in range(MOST_STEPS):
             here = self.here
             move = minimise(self.curvature, penalty, here.coef, here.score)
             penalty_here = penalty.value(here.coef)
-            objective, gain = here.loss + penalty_here, move.fall + penalty_here - penalty.value(move.coef)
+            objective = here.loss + penalty_here
+            gain = move.fall + penalty_here - penalty.value(move.coef)
             if gain <= self.tolerance * abs(objective) + self.noise:
                 converged = steps < MANY_STEPS or not self._is_running_off(move.coef)
                 return self._optimum(_State(move.coef, here.loss - move.fall, move.score), converged)
             if gain > STALE * last_gain:
-                self.curvature, last_gain = self._new_curvature(), math.inf
+                self.curvature = self._new_curvature()
+                last_gain = math.inf
                 continue
             there = self._line_search(penalty, objective, move.coef, gain)
             if there is None:
                 break
             self.curvature = self.curvature.corrected(there.coef - here.coef, here.score - there.score)
-            self.here, last_gain = there, gain
+            self.here = there
+            last_gain = gain
         return self._optimum(self.here, converged=False)

@@ -73,7 +73,8 @@ def chosen_rows(rows: LocalRows, is_chosen: Mask) -> LocalRows:
 
 
 def _sums(block: Block) -> tuple[float, Floats, Floats]:
-    X, w = block.design, block.weights()
+    X = block.design
+    w = block.weights()
     return float(w.sum()), X.transpose_times(w), X.column_squares(w)
 
 
