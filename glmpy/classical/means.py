@@ -159,7 +159,7 @@ def shapiro_test(x: ColumnLike) -> TestResult:
 
     column = Column.of(x, "x")
     values = column.known()
-    (least, most) = SHAPIRO_SIZES
+    least, most = SHAPIRO_SIZES
     if not (least <= len(values) <= most and np.ptp(values) > 0):
         raise GlmpyError(f"shapiro_test needs {least} to {most:,} values that are not all equal. For more, use qqnorm.")
     statistic, p = stats.shapiro((values - values.mean()) / np.ptp(values))

@@ -47,7 +47,7 @@ def _cluster_scores(fit: Fit, sample: LocalSample, codes: Positions) -> sparse.c
 
     def of_block(pair: tuple[Block, Positions]) -> tuple[Positions, sparse.csr_array]:
         block = pair[0].packed()
-        (places, present) = pd.factorize(pair[1])
+        places, present = pd.factorize(pair[1])
         sums = [block.design.group_sums(own, places, len(present)) for own in np.nan_to_num(scores(block))]
         return present, sparse.hstack(sums, format="csr")[:, in_sums]
 

@@ -36,8 +36,8 @@ def check_same_rows(fits: Sequence[Fit]) -> None:
 
 
 def _have_same_sums(first: tuple[Floats, Floats], second: tuple[Floats, Floats]) -> bool:
-    (sizes, totals) = first
-    (other_sizes, other_totals) = second
+    sizes, totals = first
+    other_sizes, other_totals = second
     if totals.shape != other_totals.shape or not np.allclose(sizes, other_sizes, rtol=SUM_ROUNDING, atol=0):
         return False
     largest_total = np.sqrt(sizes[0] * sizes[2])

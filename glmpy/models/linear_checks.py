@@ -137,7 +137,7 @@ def _exact_tails(basis: Floats, statistic: float) -> tuple[float, float]:
 
 def _normal_tails(basis: Floats, statistic: float) -> tuple[float, float]:
     """From the statistic's exact mean and variance: Durbin and Watson (1950)."""
-    (n, rank) = basis.shape
+    n, rank = basis.shape
     differences = np.diff(basis, axis=0)
     product = differences.T @ differences
     second_differences = np.diff(differences, axis=0, prepend=0, append=0)

@@ -132,8 +132,8 @@ def cloud(ax: "Axes", x: Floats, y: Floats) -> None:
     if len(x) < MANY:
         ax.plot(x, y, "o", markersize=4 if len(x) < CROWDED else 2, markerfacecolor="none", color="0.25", mew=0.7)
         return
-    (across, left, right) = _bins(x)
-    (up, bottom, top) = _bins(y)
+    across, left, right = _bins(x)
+    up, bottom, top = _bins(y)
     counts = np.bincount(up * DENSITY_BINS + across, minlength=DENSITY_BINS**2).reshape(DENSITY_BINS, -1)
     shades = np.ma.log(counts)
     darkest = max(shades.max(), 1)
@@ -143,8 +143,8 @@ def cloud(ax: "Axes", x: Floats, y: Floats) -> None:
 
 def name_points(ax: "Axes", names: Sequence[object], x: Floats, y: Floats) -> None:
     """Label points, towards the middle of the panel and clear of each other. Places are shares of the panel."""
-    (left, right) = ax.get_xlim()
-    (bottom, top) = ax.get_ylim()
+    left, right = ax.get_xlim()
+    bottom, top = ax.get_ylim()
     label_width = 0.3
     label_height = 0.04
     gap = 0.015

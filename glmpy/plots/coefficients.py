@@ -87,7 +87,7 @@ def _draw(ax: "Axes", series: Sequence[Floats], names: Sequence[str], ends: tupl
     for i, values in enumerate(series):
         rows = np.arange(len(names)) + (i - (len(series) - 1) / 2) * 0.7 / len(series)
         style = series_style(i)
-        (centre, low, high) = values.T
+        centre, low, high = values.T
         ax.hlines(rows, low.clip(*ends), high.clip(*ends), color=style["color"])
         for is_beyond, end, marker in ((low < ends[0], ends[0], "<"), (high > ends[1], ends[1], ">")):
             if is_beyond.any():

@@ -188,7 +188,7 @@ def plot_fit(
     handles = {}
     for g, group in enumerate(groups):
         panel = axes[0 if outputs is None else g]
-        (places, values) = picture.places(group.rows)
+        places, values = picture.places(group.rows)
         rows = {name: variable.typical(len(places)) for name, variable in variables.items()}
         rows |= {name: take(value, np.zeros(len(places), dtype=np.intp)) for name, value in group.setting.items()}
         scope = scope_of(rows | {picture.along.name: values}, inner.encoding.constants)

@@ -178,8 +178,8 @@ class Search:
         with_pivot[each, nodes.free[each, pivots]] = True
         nodes.free[each, pivots] = nodes.free[:, -1]
         free = nodes.free[:, :-1]
-        (partial, to_fix) = _without(nodes.partial, pivots + 1)
-        (inverse, to_drop) = _without(nodes.inverse, pivots + 1)
+        partial, to_fix = _without(nodes.partial, pivots + 1)
+        inverse, to_drop = _without(nodes.inverse, pivots + 1)
         fixing, dropping = (_Nodes(own, free, partial, inverse) for own in (with_pivot, nodes.is_fixed))
         fixing = fixing.take(may_fix)
         dropping = dropping.take(may_drop)

@@ -172,7 +172,7 @@ class QuadratureCriterion(LaplaceCriterion):
             return np.bincount(codes, values, self.structure.levels[0]).astype(float, copy=False)
 
         # The effect is deviation * u, and the nodes lie at mode + width * node.
-        (weights, weight_slopes) = self.weights(modes)
+        weights, weight_slopes = self.weights(modes)
         curvature = self.curvature(modes)
         information = by_group(weights * z * z)
         mode = modes.effects[0][0] / deviation

@@ -191,7 +191,7 @@ class Structure:
         """The rows by the rest."""
         if not self.crossed:
             return others.T
-        (places, values) = self.places(groups)
+        places, values = self.places(groups)
         size = others.shape[1]
         width = self.crossed_size + len(others)
         places = np.concatenate([places, np.arange(self.crossed_size, width)[:, None].repeat(size, axis=1)])
