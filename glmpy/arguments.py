@@ -35,6 +35,13 @@ def choose(value: object, options: Collection[Choice], what: str) -> Choice:
     return matches[0]
 
 
+def as_list(given: Any) -> list[Any]:
+    """One choice, several or none."""
+    if given is None:
+        return []
+    return list(given) if pd.api.types.is_list_like(given) else [given]
+
+
 def is_number(value: object) -> bool:
     """Whether a value is one real number. True is not: it is nearly always meant for another argument."""
     return isinstance(value, Real) and not isinstance(value, bool)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from glmpy.arguments import ColumnLike, TableLike, Variables
+from glmpy.arguments import ColumnLike, TableLike, Variables, as_list
 from glmpy.arrays import Floats, Positions
 from glmpy.classical.counts import CountFrame, Counts, CountSeries
 from glmpy.design.frame import ModelFrame
@@ -108,7 +108,7 @@ def xtabs(
 def _axes(counts: Counts, margin: Margins) -> list[int]:
     names = [way.name for way in counts.ways]
     axes = []
-    for own in [margin] if isinstance(margin, int | str) else margin:
+    for own in as_list(margin):
         if own not in (names if isinstance(own, str) else range(1, len(names) + 1)):
             raise GlmpyError(f"margin counts from 1 to {len(names)}, or names a way of the table; not {describe(own)}.")
         axes.append(names.index(own) if isinstance(own, str) else own - 1)

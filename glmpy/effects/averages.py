@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from glmpy.arguments import Level, TableLike
+from glmpy.arguments import Level, TableLike, as_list
 from glmpy.effects.changes import Change, changes_of, ends_at
 from glmpy.effects.quantities import Quantities
 from glmpy.effects.scenarios import Averaging
@@ -35,7 +35,7 @@ Comparison: TypeAlias = Literal[
 
 
 def _listed(names: Names | None) -> list[str]:
-    return [] if names is None else [names] if isinstance(names, str) else list(dict.fromkeys(names))
+    return list(dict.fromkeys(as_list(names)))
 
 
 def _asked(fit: AnyFitted, variables: Variables | None) -> dict[str, object]:

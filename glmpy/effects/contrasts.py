@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmpy.arguments import ColumnLike, Level, as_floats
+from glmpy.arguments import ColumnLike, Level, as_floats, as_list
 from glmpy.arrays import Floats
 from glmpy.effects.adjustments import Adjust
 from glmpy.effects.means_table import Means, MeansTable
@@ -111,7 +111,7 @@ def adjustment_for(method: str, adjust: str | None) -> str:
 
 
 def _regrouped(means: Means, by: str | Sequence[str] | None) -> Means:
-    names = means.by if by is None else [by] if isinstance(by, str) else list(by)
+    names = means.by if by is None else as_list(by)
     if not set(names) < set(means.labels):
         raise GlmpyError(f"by must name some, but not all, of {listing(means.labels)}.")
     return replace(means, by=names)

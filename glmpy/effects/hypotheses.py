@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from glmpy.arguments import ColumnLike, Level, Number, Numbers, as_floats
+from glmpy.arguments import ColumnLike, Level, Number, Numbers, as_floats, as_list
 from glmpy.arrays import Floats
 from glmpy.effects.expressions import Expression
 from glmpy.effects.quantities import Quantities
@@ -214,7 +214,7 @@ def deltaMethod(
             f"deltaMethod needs an expression, and any parameterNames for all of {listing(estimates.names)}."
         )
     known = {str(name): Number()(value, f"The constant {name}") for name, value in (constants or {}).items()}
-    expressions = [Expression.of(text, names, known) for text in ([g] if isinstance(g, str) else g)]
+    expressions = [Expression.of(text, names, known) for text in as_list(g)]
     covariance = covariance_of(fit, vcov)
     sizes = np.abs(estimates.values)
     scales = np.fmin(estimates.errors(), np.where(sizes > 0, sizes, np.inf))

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from glmpy.arguments import Df, Level
+from glmpy.arguments import Df, Level, as_list
 from glmpy.design.reference import Axis
 from glmpy.effects.adjustments import Adjust
 from glmpy.effects.contrasts import adjustment_for, contrast
@@ -41,9 +41,9 @@ def _names(node: Node) -> list[str]:
 
 
 def _specs(specs: str | Sequence[str], by: str | Sequence[str] | None, variables: Mapping[str, Axis]) -> _Specs:
-    within = [] if by is None else [by] if isinstance(by, str) else list(by)
+    within = as_list(by)
     if not isinstance(specs, str) or specs in variables:
-        return _Specs([specs] if isinstance(specs, str) else list(specs), within, None)
+        return _Specs(as_list(specs), within, None)
     left, right = sides(with_tilde(specs))
     first, *conditions = right.args if right.operators[:1] == ("|",) else [right]
     return _Specs(_names(first), [*(name for node in conditions for name in _names(node)), *within], left and left.text)

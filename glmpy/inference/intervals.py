@@ -3,12 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from glmpy.arguments import Level, is_number, unchecked
+from glmpy.arguments import Level, as_list, is_number, unchecked
 from glmpy.arrays import Floats, Positions
 from glmpy.errors import GlmpyError, describe, suggest
 from glmpy.fit.fitted import AnyFitted, unwrap
@@ -36,8 +36,7 @@ def choose_coefficients(names: pd.Index, parm: Coefficients | None) -> Positions
     if parm is None:
         return np.arange(len(names))
     chosen: list[int] = []
-    keys: Any = parm if pd.api.types.is_list_like(parm) else [parm]
-    for key in keys:
+    for key in as_list(parm):
         if isinstance(key, str) and key in names:
             chosen += np.flatnonzero(names == key).tolist()
         elif is_number(key) and key in range(len(names)):

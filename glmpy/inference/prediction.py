@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from glmpy.arguments import ColumnLike, Level, Numbers, Positive, Probability, TableLike, as_floats, unchecked
+from glmpy.arguments import ColumnLike, Level, Numbers, Positive, Probability, TableLike, as_floats, as_list, unchecked
 from glmpy.arrays import Floats
 from glmpy.design.encoding import Encoding, Unseen
 from glmpy.design.frame import ModelFrame
@@ -171,7 +171,7 @@ CERTAIN = Uncertainty()
 def chosen_terms(fit: Fit, terms: TermChoice | None) -> list[str]:
     """The labels of terms that are given by label or by position."""
     labels = list(fit.schema.term_columns)
-    chosen = labels if terms is None else [terms] if isinstance(terms, str | int) else terms
+    chosen = labels if terms is None else as_list(terms)
     for term in chosen:
         if term not in (labels if isinstance(term, str) else range(len(labels))):
             raise GlmpyError(f"The model has no term {term!r}. Its terms, from position 0, are {listing(labels, 20)}.")

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from glmpy.arguments import Level, Whole
+from glmpy.arguments import Level, Whole, as_list
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.inference.covariance import Covariance, describe_covariance, partial_covariance
 from glmpy.inference.intervals import limits_of
@@ -99,7 +99,7 @@ def _remarks(covariances: list[Covariance | None], style: _Style, notes: Pattern
         columns = [str(i + 1) for i, own in enumerate(kinds) if own == kind]
         where = f" in column{'s' * (len(columns) > 1)} {', '.join(columns)}" if len(columns) < len(kinds) else ""
         remarks.append(f"Errors are {kind}{where}.")
-    return [*remarks, *([notes] if isinstance(notes, str) else notes or [])]
+    return [*remarks, *as_list(notes)]
 
 
 @public(aliases={"fmt": "digits"})

@@ -12,7 +12,7 @@ from typing import IO, Any, Literal
 
 import pandas as pd
 
-from glmpy.arguments import CountFromZero, Positive
+from glmpy.arguments import CountFromZero, Positive, as_list
 from glmpy.errors import GlmpyError, listing, optional, suggest
 from glmpy.formula.columns import series_from_arrow
 from glmpy.formula.labels import label
@@ -162,8 +162,7 @@ def read_data(
     """
     if sep is not None and len(sep) != 1:
         raise GlmpyError(f'sep must be one character, or " " for any run of blanks, not {sep!r}.')
-    more = [na_strings] if isinstance(na_strings, str | float) else na_strings
-    spelling = Spelling({"", "NA", *map(label, more)}, decimal, dayfirst, as_text)
+    spelling = Spelling({"", "NA", *map(label, as_list(na_strings))}, decimal, dayfirst, as_text)
     with _local_file(path, timeout) as file:
         ending = file.suffix.lower()
         if ending in R_ENDINGS:

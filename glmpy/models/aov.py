@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from glmpy.arguments import Level, TableLike, Variables
+from glmpy.arguments import Level, TableLike, Variables, as_list
 from glmpy.arrays import Floats, Positions
 from glmpy.classical.multiplicity import RANGE, studentised_p, studentised_quantile
 from glmpy.design.row_arguments import Contrasts, NaAction, RowArguments, RowValues
@@ -239,7 +239,7 @@ def TukeyHSD(
         raise GlmpyError("TukeyHSD needs a fit from aov, with residuals and without weights. Use pairs(emmeans(...)).")
     variables = inner.schema.variables
     terms = {":".join(term): term for term in inner.schema.terms.terms if all(variables[own].levels for own in term)}
-    wanted = list(terms) if which is None else [which] if isinstance(which, str) else which
+    wanted = list(terms) if which is None else as_list(which)
     if not wanted or not set(wanted) <= set(terms):
         raise GlmpyError(
             f"TukeyHSD compares terms of factors, and this fit has {listing(terms) or 'none'}. See factor()."

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import numpy as np
 
-from glmpy.arguments import Whole
+from glmpy.arguments import Whole, as_list
 from glmpy.arrays import Floats
 from glmpy.errors import GlmpyError
 from glmpy.fit.contract import Fit, linear_predictors
@@ -151,7 +151,7 @@ def plot(
     """
     if isinstance(fit, Drawable):
         return fit.plot(ax=ax)
-    numbers = [which] if isinstance(which, int) else which
+    numbers = as_list(which)
     if not numbers:
         raise GlmpyError("which is empty. Give panels' numbers from 1 to 6.")
     panels = _Panels(unwrap(fit, "plot", *INFLUENCE), id_n)

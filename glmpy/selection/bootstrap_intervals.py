@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from glmpy.arguments import CountFromZero, Level, Whole
+from glmpy.arguments import CountFromZero, Level, Whole, as_list
 from glmpy.arrays import Floats
 from glmpy.errors import GlmpyError, listing, warn
 from glmpy.formula.callers import caller_variables, variable_name
@@ -133,7 +133,7 @@ def boot_ci(
     if isinstance(index, str) and index not in names:
         raise GlmpyError(f"There is no statistic '{index}'. Choose one of {listing(names)}.")
     column = names.index(index) if isinstance(index, str) else Whole(0, len(names) - 1)(index, "index")
-    asked = [type] if isinstance(type, str) else type
+    asked = as_list(type)
     kinds = [kind for kind in KINDS if any(own in ("all", kind) or kind[:4] == own[:4] for own in asked)]
     if not kinds:
         raise GlmpyError("type is empty. Give at least one kind of interval.")

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
 
-from glmpy.arguments import Count, Variables, Whole, is_number, unchecked
+from glmpy.arguments import Count, Variables, Whole, as_list, is_number, unchecked
 from glmpy.arrays import Floats, Mask, Positions
 from glmpy.design.row_arguments import Contrasts, NaAction, RowArguments, RowValues
 from glmpy.engine.matrix import DesignMatrix, Plain
@@ -49,8 +48,7 @@ class _Settings:
 
 def _chosen(names: Sequence[str], choice: ColumnChoice | None, what: str) -> Mask:
     """Columns that are given by name, by position, or by a flag for each."""
-    given: Any = [] if choice is None else choice
-    keys = list(given) if pd.api.types.is_list_like(given) else [given]
+    keys = as_list(choice)
     if keys and all(isinstance(key, bool | np.bool_) for key in keys) and len(keys) == len(names):
         return np.array(keys)
     is_chosen = np.zeros(len(names), dtype=bool)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from glmpy.arguments import Count
+from glmpy.arguments import Count, as_list
 from glmpy.arrays import Floats, Mask, Positions
 from glmpy.design.encoding import Unseen
 from glmpy.engine.rows import Block
@@ -127,7 +127,7 @@ class Subsets(Stamped, HasOwnVerbs, Printed):
             raise GlmpyError("Say which subset: give its size, or as id= its row of the summary.")
         known = self._sizes.tolist() if id is None else list(range(1, len(self.rss) + 1))
         given = size or id or []
-        wanted = [given] if isinstance(given, int) else given
+        wanted = as_list(given)
         if not wanted or not set(wanted) <= set(known):
             raise GlmpyError(f"The {'size' if id is None else 'id'} must be from {known[0]} to {known[-1]}. See nvmax.")
         return [known.index(own) for own in wanted]
