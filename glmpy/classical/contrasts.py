@@ -17,10 +17,10 @@ from glmpy.limits import MAX_COLUMNS
 from glmpy.printing.frames import NamedMatrix
 from glmpy.public import public
 
-Levels: TypeAlias = Annotated[int, Whole(2, MAX_COLUMNS)] | Sequence[object]
+LevelsOrCount: TypeAlias = Annotated[int, Whole(2, MAX_COLUMNS)] | Sequence[object]
 
 
-def _matrix(n: Levels, contrast: Contrast, has_contrasts: bool = True) -> NamedMatrix:
+def _matrix(n: LevelsOrCount, contrast: Contrast, has_contrasts: bool = True) -> NamedMatrix:
     levels = [str(i + 1) for i in range(n)] if isinstance(n, int) else [label(level) for level in n]
     if not 2 <= len(set(levels)) == len(levels) <= MAX_COLUMNS:
         raise GlmpyError(
@@ -65,7 +65,7 @@ def contrasts(x: ColumnLike) -> NamedMatrix:
 
 
 @public()
-def contr_treatment(n: Levels, base: Count = 1, contrasts: bool = True) -> NamedMatrix:
+def contr_treatment(n: LevelsOrCount, base: Count = 1, contrasts: bool = True) -> NamedMatrix:
     """Each level against a base level.
 
     Parameters
@@ -89,7 +89,7 @@ def contr_treatment(n: Levels, base: Count = 1, contrasts: bool = True) -> Named
 
 
 @public()
-def contr_sum(n: Levels, contrasts: bool = True) -> NamedMatrix:
+def contr_sum(n: LevelsOrCount, contrasts: bool = True) -> NamedMatrix:
     """Each level but the last against the mean of all levels.
 
     Parameters
@@ -106,7 +106,7 @@ def contr_sum(n: Levels, contrasts: bool = True) -> NamedMatrix:
 
 
 @public()
-def contr_helmert(n: Levels, contrasts: bool = True) -> NamedMatrix:
+def contr_helmert(n: LevelsOrCount, contrasts: bool = True) -> NamedMatrix:
     """Each level against the mean of those before it.
 
     Parameters
@@ -123,7 +123,7 @@ def contr_helmert(n: Levels, contrasts: bool = True) -> NamedMatrix:
 
 
 @public()
-def contr_poly(n: Levels, scores: Numbers | None = None) -> NamedMatrix:
+def contr_poly(n: LevelsOrCount, scores: Numbers | None = None) -> NamedMatrix:
     """Orthonormal polynomials in the levels.
 
     Parameters

@@ -33,13 +33,13 @@ LEVELS_READ = 2000  # enough to judge that share
 ID_LEVELS = 200  # a factor with this many levels is taken for an ID if it has ID_SHARE as many as there are rows
 ID_SHARE = 0.9
 
-Kind: TypeAlias = Literal["numeric", "logical", "text", "factor"]
+VariableKind: TypeAlias = Literal["numeric", "logical", "text", "factor"]
 
 
 class Survey(NamedTuple):
     """What some rows show of a variable."""
 
-    kind: Kind | None  # None if the rows show nothing
+    kind: VariableKind | None  # None if the rows show nothing
     names: tuple[str, ...] = ("",)
     present: Sequence[str] = ()
     template: Factor | None = None  # a factor's levels and contrast, without rows
@@ -115,7 +115,7 @@ class Variable:
     """A factor has ``levels``; a numeric variable has one of ``names`` for each column."""
 
     label: str
-    kind: Kind
+    kind: VariableKind
     names: tuple[str, ...] = ("",)
     levels: tuple[str, ...] = ()
     contrast: Contrast | None = None

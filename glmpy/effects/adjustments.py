@@ -28,7 +28,7 @@ Adjust: TypeAlias = Literal[
 _WITH_INTERVALS = ("tukey", "dunnett", "sidak", "scheffe", "none")  # the others' intervals are Bonferroni's
 
 
-class Family(NamedTuple):
+class ContrastFamily(NamedTuple):
     """Contrasts that are judged together. Those that the data cannot estimate do not count."""
 
     method: str

@@ -28,7 +28,7 @@ from glmpy.tails import critical_value, two_sided_p
 MAX_SCENARIOS = 10_000  # each is a prediction of every row
 
 Names: TypeAlias = str | Sequence[str]
-Variables: TypeAlias = Names | Mapping[str, object]
+VariableChoice: TypeAlias = Names | Mapping[str, object]
 Comparison: TypeAlias = Literal[
     "difference", "ratio", "lnratio", "lnor", "differenceavg", "ratioavg", "lnratioavg", "lnoravg"
 ]
@@ -38,7 +38,7 @@ def _listed(names: Names | None) -> list[str]:
     return list(dict.fromkeys(as_list(names)))
 
 
-def _asked(fit: AnyFitted, variables: Variables | None) -> dict[str, object]:
+def _asked(fit: AnyFitted, variables: VariableChoice | None) -> dict[str, object]:
     asked = dict(variables) if isinstance(variables, Mapping) else dict.fromkeys(_listed(variables))
     return {check_predictor(unwrap(fit), name, "variables"): given for name, given in asked.items()}
 
@@ -83,7 +83,7 @@ def _usual_values(averaging: Averaging, name: str) -> Value:
 def avg_predictions(
     fit: AnyFitted,
     newdata: TableLike | None = None,
-    variables: Variables | None = None,
+    variables: VariableChoice | None = None,
     vcov: Covariance | None = None,
     conf_level: Level = 0.95,
     type: PredictionType = "response",
@@ -206,7 +206,7 @@ def _effects(
 def avg_comparisons(
     fit: AnyFitted,
     newdata: TableLike | None = None,
-    variables: Variables | None = None,
+    variables: VariableChoice | None = None,
     type: PredictionType = "response",
     vcov: Covariance | None = None,
     by: Names | None = None,

@@ -32,7 +32,7 @@ _USUAL_ADJUSTMENT = {
     "eff": "fdr",
 }
 
-Method: TypeAlias = Literal[
+ContrastMethod: TypeAlias = Literal[
     "pairwise", "revpairwise", "trt.vs.ctrl", "trt.vs.ctrl1", "trt.vs.ctrlk", "consec", "poly", "eff"
 ]
 Infer: TypeAlias = bool | Sequence[bool]
@@ -132,7 +132,7 @@ def _on_its_scale(means: Means, has_zero_sums: bool) -> Means:
 @public(aliases={"object": "means"})
 def contrast(
     means: MeansTable,
-    method: Method | Mapping[str, ColumnLike] = "eff",
+    method: ContrastMethod | Mapping[str, ColumnLike] = "eff",
     *,
     adjust: Adjust | None = None,
     by: str | Sequence[str] | None = None,

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glmpy.arrays import Floats, Positions
-from glmpy.effects.adjustments import Family
+from glmpy.effects.adjustments import ContrastFamily
 from glmpy.effects.quantities import Quantities
 from glmpy.effects.transforms import Transform
 from glmpy.fit.estimates import Estimates
@@ -55,7 +55,7 @@ class Means:
             return [np.arange(len(self.labels))]
         return list(self.labels.groupby(self.by, sort=False).indices.values())
 
-    def families(self, errors: Floats, df: float | Floats) -> list[tuple[Positions, Family]]:
+    def families(self, errors: Floats, df: float | Floats) -> list[tuple[Positions, ContrastFamily]]:
         """Each group's rows, and how they are adjusted."""
         found = []
         for rows in self.groups():
@@ -64,11 +64,14 @@ class Means:
                 np.linalg.matrix_rank(self.quantities.gradient[known]) if self.adjust == "scheffe" and len(known) else 0
             )
             found.append(
-                (rows, Family(self.adjust, len(known), int(rank), df[rows] if isinstance(df, np.ndarray) else df))
+                (
+                    rows,
+                    ContrastFamily(self.adjust, len(known), int(rank), df[rows] if isinstance(df, np.ndarray) else df),
+                )
             )
         return found
 
-    def _remarks(self, families: list[Family]) -> list[str]:
+    def _remarks(self, families: list[ContrastFamily]) -> list[str]:
         """The lines below the table."""
         scale = self.transform and self.transform.name
         lines = list(self.remarks)

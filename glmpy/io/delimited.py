@@ -14,7 +14,7 @@ from glmpy.errors import GlmpyError
 from glmpy.formula.columns import has_identifiers
 from glmpy.formula.labels import looks_numeric
 from glmpy.io.cells import Spelling, TextColumn, decimal_marks
-from glmpy.io.layout import SAMPLE_LINES, Layout, guess_layout
+from glmpy.io.layout import SAMPLE_LINES, FileLayout, guess_layout
 from glmpy.io.records import BLANKS, Row, next_row, quoted_line
 from glmpy.io.row_labels import row_labels
 
@@ -35,7 +35,7 @@ class _LineReader(io.TextIOBase):
         return "".join(islice(self.lines, LINES_AT_ONCE))
 
 
-def _is_note(layout: Layout, row: Row) -> bool:
+def _is_note(layout: FileLayout, row: Row) -> bool:
     """Whether a row could be a remark below the table."""
     if layout.width == 1 or row.cells[0] in ("", "NA") or looks_numeric(row.cells[0]):
         return False
@@ -44,7 +44,7 @@ def _is_note(layout: Layout, row: Row) -> bool:
     return row.filled == 1 and (0 in layout.numeric or " " in row.cells[0])
 
 
-def _checked_line(layout: Layout, row: Row, width: int) -> str:
+def _checked_line(layout: FileLayout, row: Row, width: int) -> str:
     """A row for pandas, which would pad a short one at its end, wherever the cell was lost."""
     cells = row.cells
     header = layout.rows[0].cells
@@ -57,7 +57,7 @@ def _checked_line(layout: Layout, row: Row, width: int) -> str:
     return quoted_line([*cells, ""][:width], layout.sep)
 
 
-def _data_lines(lines: Iterator[tuple[int, str]], layout: Layout, width: int) -> Iterator[str]:
+def _data_lines(lines: Iterator[tuple[int, str]], layout: FileLayout, width: int) -> Iterator[str]:
     """The rows of data, without blank rows, comments and closing notes."""
     sep = layout.sep
     last_line = ""
@@ -93,7 +93,7 @@ class TextFile:
     """A text file whose layout is known. It may be read more than once, so that it is never held whole."""
 
     open: Callable[[], TextIO]
-    layout: Layout
+    layout: FileLayout
     names: list[str]
     has_header: bool
     spelling: Spelling
@@ -132,7 +132,7 @@ def _numbered(file: TextIO) -> Iterator[tuple[int, str]]:
     yield from enumerate(file, 2)
 
 
-def _column_names(layout: Layout, has_header: bool) -> list[str]:
+def _column_names(layout: FileLayout, has_header: bool) -> list[str]:
     header, *body = layout.rows
     if not has_header:
         return [f"V{j + 1}" for j in range(layout.width)]

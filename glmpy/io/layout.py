@@ -18,7 +18,7 @@ REGULAR_SHARE = 0.7  # of the sample's rows, which must have the same width; the
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     """One reading of the first lines."""
 
     sep: str
@@ -52,7 +52,7 @@ def _sample_rows(lines: Sequence[tuple[int, str]], sep: str) -> list[Row]:
     return [row for row in rows if row.filled]
 
 
-def _is_above_header(layout: Layout, filled_columns: int) -> bool:
+def _is_above_header(layout: FileLayout, filled_columns: int) -> bool:
     """Whether the first row is a title or a comment."""
     first, second = layout.rows[:2]
     next_is_header = layout.words(second) > 0
@@ -65,7 +65,7 @@ def _is_above_header(layout: Layout, filled_columns: int) -> bool:
     return is_narrow or is_prose or is_wide or first.cells[0].startswith("sep=")
 
 
-def _read_with(sep: str, lines: Sequence[tuple[int, str]], find_header: bool) -> Layout | None:
+def _read_with(sep: str, lines: Sequence[tuple[int, str]], find_header: bool) -> FileLayout | None:
     rows = _sample_rows(lines, sep)
     if not rows:
         return None
@@ -75,7 +75,7 @@ def _read_with(sep: str, lines: Sequence[tuple[int, str]], find_header: bool) ->
     width = Counter(len(row.cells) for row in typical).most_common(1)[0][0]
     columns = [list(filter(None, cells)) for cells in zip(*(r.cells for r in typical if len(r.cells) == width))]
     numeric = [j for j, column in enumerate(columns) if sum(map(looks_numeric, column)) > len(column) / 2]
-    layout = Layout(sep, rows, width, numeric)
+    layout = FileLayout(sep, rows, width, numeric)
     while find_header and len(layout.rows) > 1 and _is_above_header(layout, sum(map(bool, columns))):
         layout = replace(layout, rows=layout.rows[1:])
     header, *body = layout.rows
@@ -93,7 +93,7 @@ class _Merit(NamedTuple):
     separator_is_a_sign: bool
 
 
-def _merit(layout: Layout) -> _Merit:
+def _merit(layout: FileLayout) -> _Merit:
     header, *body = layout.rows
     same_width = sum(len(row.cells) == layout.width for row in body) >= REGULAR_SHARE * len(body)
     is_regular = layout.width > 1 and same_width and abs(len(header.cells) - layout.width) <= 1
@@ -106,7 +106,7 @@ def _merit(layout: Layout) -> _Merit:
     return _Merit(has_names, is_regular, fits, is_sign)
 
 
-def _best(layouts: list[Layout]) -> Layout:
+def _best(layouts: list[FileLayout]) -> FileLayout:
     best = max(layouts, key=lambda layout: (_merit(layout), len(layout.rows[0].cells) == layout.width))
     whole_lines = layouts[0]  # split at tabs, of which a file of one column has none
     has_one_name = best.rows[0].filled == 1 and best.sep == ","  # perhaps above numbers with decimal commas
@@ -117,7 +117,7 @@ def _best(layouts: list[Layout]) -> Layout:
     return max(layouts, key=lambda layout: (layout.sep != BLANKS, len(layout.rows[0].cells)))
 
 
-def _check_header(layout: Layout, na_strings: Collection[str]) -> None:
+def _check_header(layout: FileLayout, na_strings: Collection[str]) -> None:
     """Refuse a guess that would take data for names, or names for data."""
     first, *rest = layout.rows
     if not layout.words(first) and any(map(looks_numeric, layout.numeric_cells(first))):
@@ -136,7 +136,7 @@ def _check_header(layout: Layout, na_strings: Collection[str]) -> None:
 
 def guess_layout(
     lines: Sequence[tuple[int, str]], sep: str | None, find_header: bool, na_strings: Collection[str]
-) -> Layout:
+) -> FileLayout:
     """The best reading of some numbered lines."""
     present = [mark for mark in SEPARATORS if mark == "\t" or any(mark in line for _, line in lines)]
     readings = (_read_with(mark, lines, find_header) for mark in ([sep] if sep else present))

@@ -45,7 +45,7 @@ DIGITS = 4
 MAX_CLASSES = 100  # each row's information has this many entries squared
 CANCELLED = 1e-3  # of two standard errors that run off: a difference with less has a finite estimate
 
-Method: TypeAlias = Literal["logistic", "probit", "loglog", "cloglog", "cauchit"]
+CumulativeLink: TypeAlias = Literal["logistic", "probit", "loglog", "cloglog", "cauchit"]
 _LINKS = LINKS | {"logistic": LINKS["logit"], "loglog": LOGLOG}
 
 
@@ -203,7 +203,7 @@ class OrdinalEstimator(Estimator):
     """`polr`'s own arguments."""
 
     Hess: bool = False
-    method: Method = "logistic"
+    method: CumulativeLink = "logistic"
     maxit: Count | None = None
 
     function = "polr"
@@ -259,7 +259,7 @@ def polr(
     contrasts: Contrasts | None = None,
     env: Variables | None = None,
     Hess: bool = False,
-    method: Method = "logistic",
+    method: CumulativeLink = "logistic",
     maxit: Count | None = None,
 ) -> OrdinalModel:
     """Fit a cumulative-link model to ordered classes. As in MASS, a positive coefficient favours higher classes.

@@ -27,7 +27,7 @@ _HEADERS = {
     "bca": "       BCa          ",
 }
 
-Kind: TypeAlias = Literal["all", "norm", "normal", "basic", "perc", "percent", "percentile", "bca"]
+IntervalKind: TypeAlias = Literal["all", "norm", "normal", "basic", "perc", "percent", "percentile", "bca"]
 
 
 class BootstrapIntervals(RFrame):
@@ -104,7 +104,10 @@ def _limits(result: Bootstrap, column: int, kind: str, shares: Floats) -> tuple[
 
 @public(refused=["t", "t0", "L", "h"])
 def boot_ci(
-    boot_out: Bootstrap, conf: Level = 0.95, type: Kind | Sequence[Kind] = "all", index: CountFromZero | str = 0
+    boot_out: Bootstrap,
+    conf: Level = 0.95,
+    type: IntervalKind | Sequence[IntervalKind] = "all",
+    index: CountFromZero | str = 0,
 ) -> pd.DataFrame:
     """Bootstrap confidence intervals for one statistic, as R's ``boot.ci``.
 

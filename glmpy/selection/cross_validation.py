@@ -53,7 +53,7 @@ def _cost_or_deviance(value: object, what: str) -> object:
 
 TheFit: TypeAlias = Annotated[AnyFitted, _the_fit]
 Cost: TypeAlias = Annotated[Callable[[Floats, Floats], float], _cost]
-Loss: TypeAlias = Annotated[Callable[[Floats, Floats], float] | Literal["deviance"], _cost_or_deviance]
+CostOrDeviance: TypeAlias = Annotated[Callable[[Floats, Floats], float] | Literal["deviance"], _cost_or_deviance]
 FoldCount: TypeAlias = Annotated[int, Whole(at_least=2)]
 
 
@@ -211,7 +211,7 @@ class CrossValidation:
 
 @public(aliases={"glmfit": "fit"})
 def cv_glm(
-    data: TableLike | None, fit: TheFit, cost: Loss | None = None, K: FoldCount | None = None
+    data: TableLike | None, fit: TheFit, cost: CostOrDeviance | None = None, K: FoldCount | None = None
 ) -> CrossValidation:
     """Estimate the error of prediction by cross-validation, as R's ``cv.glm``.
 

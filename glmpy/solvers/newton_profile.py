@@ -10,7 +10,7 @@ from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
 from glmpy.solvers.newton import NewtonProblem, NewtonSolution, newton
-from glmpy.solvers.profile import Profiles, Refit
+from glmpy.solvers.profile import ProfileRefit, Profiles
 
 
 def _held_as_offset(parameters: Parameters, held: Floats, block: Block) -> Block:
@@ -35,7 +35,7 @@ def newton_profiles(problem: NewtonProblem, solution: NewtonSolution) -> Profile
     """The profiles of the deviance."""
     covariance = solution.root @ solution.root.T
 
-    def prepare(held: Positions, moves: Floats) -> tuple[Floats, Refit]:
+    def prepare(held: Positions, moves: Floats) -> tuple[Floats, ProfileRefit]:
         def refit(starts: Floats, which: Positions) -> tuple[Floats, Floats]:
             values, deviances = zip(*map(partial(_refit, problem, solution), held[which], starts))
             return np.array(values), np.array(deviances)

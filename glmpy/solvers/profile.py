@@ -18,7 +18,7 @@ MOST_GROWTH, GROWTH = 8, 4  # of the distance in one try: by a secant, and where
 LEAST_DISTANCE = 1e-4  # of a standard error, for a first try
 
 Rise: TypeAlias = Callable[[Floats, Positions], Floats]  # the root of the rise in some profiles, at some distances
-Refit: TypeAlias = Callable[[Floats, Positions], tuple[Floats, Floats]]  # some profiles' coefficients and deviances
+ProfileRefit: TypeAlias = Callable[[Floats, Positions], tuple[Floats, Floats]]  # gives coefficients and deviances
 
 
 def crossings(rise: Rise, first: Floats, target: float) -> Floats:
@@ -66,7 +66,7 @@ class Profiles:
     dispersion: float
     errors: Floats
     runs_off: Positions  # +1 or -1 for a coefficient with no finite estimate
-    prepare: Callable[[Positions, Floats], tuple[Floats, Refit]]
+    prepare: Callable[[Positions, Floats], tuple[Floats, ProfileRefit]]
 
     def _rise(self, held: Positions, sides: Positions) -> Rise:
         moves = np.zeros((len(held), len(self.coef)))

@@ -19,7 +19,7 @@ from glmpy.inference.influence import Influence, on_blocks
 from glmpy.solvers.irls import irls
 from glmpy.solvers.passes import evaluate_at, factorise
 from glmpy.solvers.problem import Point, Problem, Solution
-from glmpy.solvers.profile import Refit
+from glmpy.solvers.profile import ProfileRefit
 from glmpy.solvers.refits import (
     ColumnSubsets,
     fit_reweighted,
@@ -74,7 +74,7 @@ class WideDesign(NamedTuple):
         return Submodels(deviance, rank)
 
 
-def profile_starts(problem: Problem, solution: Solution, held: Positions, moves: Floats) -> tuple[Floats, Refit]:
+def profile_starts(problem: Problem, solution: Solution, held: Positions, moves: Floats) -> tuple[Floats, ProfileRefit]:
     """Prepare profiles of the deviance: see `Profiles`."""
     kept = solution.triangle.kept
     subsets = [kept[kept != j] for j in held]

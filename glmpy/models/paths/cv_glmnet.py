@@ -14,7 +14,7 @@ from glmpy.engine.rows import Block, LocalRows, without_design
 from glmpy.errors import GlmpyError, warn
 from glmpy.formula.conversion import as_text
 from glmpy.inference.row_values import given_in_fitted_rows
-from glmpy.models.paths.data import MatrixOrFormula, NewRows, ResponseOrTable
+from glmpy.models.paths.data import MatrixOrFormula, NewX, ResponseOrTable
 from glmpy.models.paths.folds import draw_folds, in_each_fold, pooled
 from glmpy.models.paths.glmnet import FORMULA_ALIASES, glmnet, pose, solving, warn_of_separation
 from glmpy.models.paths.lasso_path import DIGITS, NO_TESTS, LassoPath, linear_predictors, log_lambda_axis
@@ -26,7 +26,7 @@ from glmpy.printing.layout import for_console, with_notes
 from glmpy.printing.markup import Printed, Text
 from glmpy.printing.tables import anova_table
 from glmpy.public import HasOwnVerbs, checked_keywords, public
-from glmpy.solvers.paths.losses import RowLoss
+from glmpy.solvers.paths.losses import LikelihoodLoss
 from glmpy.solvers.paths.rows import chosen_rows
 from glmpy.versions import Stamped
 
@@ -111,7 +111,7 @@ class ValidatedPath(Stamped, HasOwnVerbs, Printed):
         return self.glmnet_fit.coef(self._lambdas(s))
 
     @public(aliases={"newdata": "newx"})
-    def predict(self, newx: NewRows | None = None, s: Chosen = "lambda.1se", **options: Any) -> Any:
+    def predict(self, newx: NewX | None = None, s: Chosen = "lambda.1se", **options: Any) -> Any:
         """Predictions of the fit to all rows."""
         return self.glmnet_fit.predict(newx, self._lambdas(s), **options)
 
@@ -159,7 +159,7 @@ def _measured(objective: Objective, rows: LocalRows, lambdas: Floats, measure: M
             return weights[None] @ costs / weights.sum(), weights.sum(keepdims=True), stopped
         return costs, weights, stopped
 
-    on_threads = isinstance(objective.loss, RowLoss) and len(folds) * len(objective.factors) >= THREADS_FROM
+    on_threads = isinstance(objective.loss, LikelihoodLoss) and len(folds) * len(objective.factors) >= THREADS_FROM
     with solving():
         costs, weights, stopped = zip(*in_each_fold(work, count, on_threads=on_threads))
         warn_of_separation(sorted(set().union(*stopped)))

@@ -31,7 +31,7 @@ from glmpy.limits import check_square
 
 MatrixOrFormula: TypeAlias = Annotated[str | ArrayLike | TableLike, unchecked]
 ResponseOrTable: TypeAlias = Annotated[ArrayLike | TableLike, unchecked]
-NewRows: TypeAlias = Annotated[ArrayLike | TableLike, unchecked]
+NewX: TypeAlias = Annotated[ArrayLike | TableLike, unchecked]
 
 
 def _matrix(x: Any, what: str, names: tuple[str, ...] | None = None) -> tuple[Floats, list[str] | None, Any]:
@@ -98,7 +98,7 @@ class Design:
     has_own_names: bool = True
     offsets: int = 0  # for each row, if they were given as numbers
 
-    def _new_matrix(self, newx: NewRows) -> tuple[pd.Index, Block]:
+    def _new_matrix(self, newx: NewX) -> tuple[pd.Index, Block]:
         if isinstance(newx, pd.Series):
             newx = newx.to_frame().T
         columns, _, index = _matrix(newx, "newx", self.names[1:] if self.has_own_names else None)
@@ -112,7 +112,7 @@ class Design:
         self,
         work: PerRow,
         columns: Labels,
-        newx: NewRows | None,
+        newx: NewX | None,
         newoffset: ArrayLike | None = None,
         unseen: Unseen = "error",
     ) -> Any:

@@ -23,7 +23,7 @@ from glmpy.models.paths.objective import Objective, has_ended, loss_of
 from glmpy.models.paths.responses import PathFamily, PathFamilyLike, as_path_family
 from glmpy.progress import progress
 from glmpy.public import public
-from glmpy.solvers.paths.active_set import Optimum
+from glmpy.solvers.paths.active_set import NetOptimum
 from glmpy.solvers.paths.rows import centred, unshifted
 
 GAUSSIAN = as_path_family("gaussian")
@@ -108,7 +108,7 @@ class _Solver:
         if lambda_ == 0 and columns > self.size:
             raise GlmpyError("With more columns than rows, a lambda of 0 has no single solution. Use a positive one.")
 
-    def reported(self, optimum: Optimum) -> Floats:
+    def reported(self, optimum: NetOptimum) -> Floats:
         coef = unshifted(optimum.coef, self.shift)
         if len(coef) > 1:  # only the differences between classes count where there is no penalty
             is_free = self.objective.factors == 0

@@ -16,7 +16,7 @@ from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
 from glmpy.fit.scales import every_class
 from glmpy.inference.prediction import labels_at
-from glmpy.models.paths.data import Design, MatrixOrFormula, NewRows, ResponseOrTable
+from glmpy.models.paths.data import Design, MatrixOrFormula, NewX, ResponseOrTable
 from glmpy.models.paths.responses import PathFamily
 from glmpy.plots.canvas import AxesLike
 from glmpy.plots.paths import plot_coefficient_paths
@@ -167,7 +167,7 @@ class LassoPath(Stamped, HasOwnVerbs, Printed):
     @public(aliases={"newdata": "newx"})
     def predict(
         self,
-        newx: NewRows | None = None,
+        newx: NewX | None = None,
         s: Numbers | None = None,
         type: PathPrediction = "link",
         exact: bool = True,

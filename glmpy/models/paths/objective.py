@@ -14,8 +14,8 @@ from glmpy.arrays import Floats, Mask
 from glmpy.engine.rows import LocalRows, Rows
 from glmpy.errors import GlmpyError
 from glmpy.models.paths.responses import PathFamily
-from glmpy.solvers.paths.active_set import Optimum
-from glmpy.solvers.paths.losses import Loss, PenaltyWeights, RowLoss, SquaredLoss, walk
+from glmpy.solvers.paths.active_set import NetOptimum
+from glmpy.solvers.paths.losses import LikelihoodLoss, Loss, PenaltyWeights, SquaredLoss, walk
 
 TOLERANCE = 1e-14  # of the objective: what the last step may gain, for coefficients that are reported
 FOLD_TOLERANCE = 1e-9  # the same in a fold, whose coefficients only predict
@@ -32,7 +32,7 @@ def loss_of(rows: Rows, family: PathFamily, start: Floats, size: int) -> Loss:
     """The loss of some centred rows, in the form that is quickest for their shape."""
     if not isinstance(rows, LocalRows) or (family.is_least_squares and start.size <= max(size, FEW_COLUMNS)):
         return SquaredLoss.of(rows, start)
-    return RowLoss(rows, family.likelihood, start, family.is_least_squares)
+    return LikelihoodLoss(rows, family.likelihood, start, family.is_least_squares)
 
 
 def has_ended(family: PathFamily, explained: Sequence[float]) -> bool:
@@ -69,13 +69,13 @@ class Objective:
         return PenaltyWeights(factors * scales, factors * scales**2, is_held)
 
     @cached_property
-    def null(self) -> Optimum:
+    def null(self) -> NetOptimum:
         """The fit with nothing but any intercept."""
         is_slope = np.arange(len(self.factors)) >= self.intercept
         return self._holding(is_slope, self.loss.start)
 
     @cached_property
-    def unpenalised(self) -> Optimum:
+    def unpenalised(self) -> NetOptimum:
         """The fit of the columns that have no penalty, which is that of an infinite lambda."""
         if self.factors[int(self.intercept) :].all():
             return self.null
@@ -107,10 +107,10 @@ class Objective:
         if not self._unscaled.lasso.any():
             raise GlmpyError("No column both varies and has a penalty, so there is no path. Add one, or use glm.")
 
-    def _holding(self, is_held: Mask, start: Floats) -> Optimum:
+    def _holding(self, is_held: Mask, start: Floats) -> NetOptimum:
         return next(self.loss.minima(start, [self._unscaled.holding(is_held)], TOLERANCE))
 
-    def path(self, lambdas: Floats) -> Iterator[Optimum]:
+    def path(self, lambdas: Floats) -> Iterator[NetOptimum]:
         """The optimum at each of some falling lambdas."""
         is_empty = (lambdas >= self.largest_lambda) & (self.alpha >= LEAST_ALPHA)  # so that rounding lets nothing in
         yield from [self.unpenalised] * int(is_empty.sum())
@@ -119,6 +119,6 @@ class Objective:
             above = self.largest_lambda
             yield from walk(self.loss, start, self.weights, lambdas[~is_empty], self.tolerance, above)
 
-    def near(self, lambda_: float, known_lambda: float, known: Floats) -> Optimum:
+    def near(self, lambda_: float, known_lambda: float, known: Floats) -> NetOptimum:
         """The optimum at one lambda, from the coefficients at another."""
         return next(walk(self.loss, known, self.weights, np.array([lambda_]), self.tolerance, known_lambda))

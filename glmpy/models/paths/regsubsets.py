@@ -31,7 +31,7 @@ MOST_WORK = 3e10  # values that an exhaustive search works through, which take a
 QUICK_BACKWARD = 200  # columns: with more, backward selection would delay a refusal
 MAX_EXHAUSTIVE = 1000  # columns: one node of the search has two square matrices of this width
 
-Method: TypeAlias = Literal["exhaustive", "backward", "forward"]
+SearchMethod: TypeAlias = Literal["exhaustive", "backward", "forward"]
 ColumnChoice: TypeAlias = Annotated[str | int | Sequence[str | int | bool], unchecked]
 
 
@@ -42,7 +42,7 @@ class _Settings:
     force_in: ColumnChoice | None = None
     force_out: ColumnChoice | None = None
     intercept: bool = True
-    method: Method = "exhaustive"
+    method: SearchMethod = "exhaustive"
     really_big: bool = False
 
 
@@ -184,7 +184,7 @@ def regsubsets(
     force_in: ColumnChoice | None = None,
     force_out: ColumnChoice | None = None,
     intercept: bool = True,
-    method: Method = "exhaustive",
+    method: SearchMethod = "exhaustive",
     really_big: bool = False,
     *,
     subset: RowValues | None = None,

@@ -13,7 +13,7 @@ from glmpy.arrays import Floats, Mask, Positions
 from glmpy.design.encoding import Unseen
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
-from glmpy.models.paths.data import Design, NewRows
+from glmpy.models.paths.data import Design, NewX
 from glmpy.plots.canvas import AxesLike
 from glmpy.plots.subsets import plot_subsets
 from glmpy.printing.frames import NamedVector
@@ -145,7 +145,7 @@ class Subsets(Stamped, HasOwnVerbs, Printed):
     @public()
     def predict(
         self,
-        newdata: NewRows | None = None,
+        newdata: NewX | None = None,
         size: Sizes | None = None,
         *,
         id: Sizes | None = None,

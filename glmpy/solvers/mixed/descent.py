@@ -26,10 +26,10 @@ DIFFERENCE = 3e-6  # over which the curvature is measured
 LONGEST_STEP, SHORT_STEP = 2, 1e-3
 LEAST_CURVATURE = 1e-6  # with less, a direction is flat
 
-Criterion: TypeAlias = Callable[[Floats], tuple[float, Floats]]  # gives the value and the gradient
+SmoothCriterion: TypeAlias = Callable[[Floats], tuple[float, Floats]]  # gives the value and the gradient
 
 
-class Point(NamedTuple):
+class Evaluated(NamedTuple):
     """Where a criterion was evaluated."""
 
     x: Floats
@@ -42,7 +42,7 @@ class Round(NamedTuple):
     so only by the curvature of BFGS.
     """
 
-    point: Point
+    point: Evaluated
     hessian: Floats
     is_last: bool
     converged: bool
@@ -52,17 +52,17 @@ def _sizes(x: Floats) -> Floats:
     return np.maximum(np.abs(x), LEAST_SIZE)
 
 
-def _hessian(criterion: Criterion, here: Point) -> Floats:
+def _hessian(criterion: SmoothCriterion, here: Evaluated) -> Floats:
     differences = DIFFERENCE * _sizes(here.x)
     changes = np.array([criterion(here.x + step)[1] - here.gradient for step in np.diag(differences)])
     hessian = np.nan_to_num(changes.reshape(len(here.x), len(here.x)) / differences[:, None], posinf=0, neginf=0)
     return (hessian + hessian.T) / 2
 
 
-def _line_search(criterion: Criterion, here: Point, step: Floats, least_fall: float = 0) -> Point | None:
+def _line_search(criterion: SmoothCriterion, here: Evaluated, step: Floats, least_fall: float = 0) -> Evaluated | None:
     step = step / max(np.abs(step / _sizes(here.x)).max() / LONGEST_STEP, 1)
     for _ in range(MOST_HALVINGS):
-        there = Point(here.x + step, *criterion(here.x + step))
+        there = Evaluated(here.x + step, *criterion(here.x + step))
         wanted = least_fall or -SUFFICIENT_DECREASE * (step @ here.gradient) - DEVIANCE_NOISE * abs(here.value)
         if here.value - there.value >= wanted and np.isfinite(there.gradient).all():
             return there
@@ -70,14 +70,14 @@ def _line_search(criterion: Criterion, here: Point, step: Floats, least_fall: fl
     return None
 
 
-def _after_last(here: Point, step: Floats) -> Point:
+def _after_last(here: Evaluated, step: Floats) -> Evaluated:
     """A step that gains too little to be worth checking. It is taken unless it is long, along a flat direction."""
     if np.abs(step / _sizes(here.x)).max(initial=0) > SHORT_STEP:
         return here
-    return Point(here.x + step, here.value + float(step @ here.gradient) / 2, 0 * step)
+    return Evaluated(here.x + step, here.value + float(step @ here.gradient) / 2, 0 * step)
 
 
-def _bfgs(criterion: Criterion, here: Point, inverse: Floats, tolerance: float) -> tuple[Point, bool]:
+def _bfgs(criterion: SmoothCriterion, here: Evaluated, inverse: Floats, tolerance: float) -> tuple[Evaluated, bool]:
     """Where the steps end, and whether that is since they promise no more."""
     for _ in range(MOST_STEPS + len(here.x)):
         step = -inverse @ here.gradient
@@ -95,9 +95,9 @@ def _bfgs(criterion: Criterion, here: Point, inverse: Floats, tolerance: float) 
     return here, False
 
 
-def one_round(criterion: Criterion, x: Floats, tolerance: float = LAST_GAIN) -> Round:
+def one_round(criterion: SmoothCriterion, x: Floats, tolerance: float = LAST_GAIN) -> Round:
     """Measure the curvature at a point, and go downhill from it unless it is a minimum."""
-    here = Point(x, *criterion(x))
+    here = Evaluated(x, *criterion(x))
     if not (math.isfinite(here.value) and np.isfinite(here.gradient).all()):
         return Round(here._replace(value=math.inf), np.eye(len(x)), is_last=True, converged=False)
     hessian = _hessian(criterion, here)
@@ -118,7 +118,7 @@ def one_round(criterion: Criterion, x: Floats, tolerance: float = LAST_GAIN) -> 
     return Round(_after_last(here, step) if gain < tolerance else here, hessian, is_last=True, converged=True)
 
 
-def minimise(criterion: Criterion, x: Floats, tolerance: float) -> Point:
+def minimise(criterion: SmoothCriterion, x: Floats, tolerance: float) -> Evaluated:
     """Rounds until the last."""
     for _ in range(MOST_ROUNDS):
         found = one_round(criterion, x, tolerance)

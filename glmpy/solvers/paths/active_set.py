@@ -40,7 +40,7 @@ class NetPenalty(NamedTuple):
         return np.abs(score) > VIOLATION * self.lasso
 
 
-class Optimum(NamedTuple):
+class NetOptimum(NamedTuple):
     """A penalised minimum. Its arrays are linear predictors by columns."""
 
     coef: Floats

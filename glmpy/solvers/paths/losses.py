@@ -14,7 +14,7 @@ from glmpy.engine.gram import Gram
 from glmpy.engine.rows import Block, LocalRows, Rows
 from glmpy.errors import GlmpyError
 from glmpy.solvers.newton import Likelihood
-from glmpy.solvers.paths.active_set import HELD, GramCurvature, NetPenalty, Optimum, minimise
+from glmpy.solvers.paths.active_set import HELD, GramCurvature, NetOptimum, NetPenalty, minimise
 from glmpy.solvers.paths.newton import NewtonDescent
 from glmpy.solvers.paths.rows import ColumnSums, chosen_rows
 
@@ -36,7 +36,7 @@ class Loss(Protocol):
     def start(self) -> Floats:
         """Coefficients that give valid means."""
 
-    def minima(self, start: Floats, penalties: Iterable[NetPenalty], tolerance: float) -> Iterator[Optimum]:
+    def minima(self, start: Floats, penalties: Iterable[NetPenalty], tolerance: float) -> Iterator[NetOptimum]:
         """The minimum under each penalty in turn, to a ``tolerance`` of the objective."""
 
     def without(self, rows: LocalRows, is_out: Mask) -> "Loss":
@@ -72,14 +72,14 @@ class SquaredLoss:
         gram = self.gram - out.gram
         return SquaredLoss(self.sums.less(out.sums), self.start, deviance, score, gram)
 
-    def minima(self, start: Floats, penalties: Iterable[NetPenalty], tolerance: float) -> Iterator[Optimum]:
+    def minima(self, start: Floats, penalties: Iterable[NetPenalty], tolerance: float) -> Iterator[NetOptimum]:
         curvature = GramCurvature(self.gram)
         coef = start[0]
         score: Floats = self.score - curvature.times(coef - self.start[0])
         for penalty in penalties:
             coef, score, _ = minimise(curvature, penalty, coef, score)
             deviance = self.deviance - np.dot(coef - self.start[0], self.score + score)
-            yield Optimum(coef[None], score[None], max(float(deviance), 0.0))
+            yield NetOptimum(coef[None], score[None], max(float(deviance), 0.0))
 
 
 def _selected(columns: Positions, block: Block) -> Block:
@@ -105,7 +105,7 @@ def _working_set(penalty: NetPenalty, coef: Floats, score: Floats) -> Positions:
 
 
 @dataclass(frozen=True, eq=False)
-class RowLoss:
+class LikelihoodLoss:
     """Any likelihood, from rows in memory."""
 
     rows: LocalRows
@@ -117,12 +117,12 @@ class RowLoss:
     def sums(self) -> ColumnSums:
         return ColumnSums.of(self.rows)
 
-    def without(self, rows: LocalRows, is_out: Mask) -> "RowLoss":
+    def without(self, rows: LocalRows, is_out: Mask) -> "LikelihoodLoss":
         return replace(self, rows=chosen_rows(rows, ~is_out))
 
     def _in_columns(
         self, columns: Positions, start: Floats, penalties: Iterable[NetPenalty], tolerance: float, is_shrunk: bool
-    ) -> Iterator[Optimum]:
+    ) -> Iterator[NetOptimum]:
         """The minima if there were only some columns."""
         rows = self.rows if len(columns) == start.shape[1] else self.rows.map(partial(_selected, columns))
         size = sum(block.size for block in rows.blocks)
@@ -139,7 +139,7 @@ class RowLoss:
             return SquaredLoss.of(rows, own_start).minima(own_start, own, tolerance)
         return map(NewtonDescent(rows, self.likelihood, own_start, tolerance, is_dual).solve, own)
 
-    def minima(self, start: Floats, penalties: Iterable[NetPenalty], tolerance: float) -> Iterator[Optimum]:
+    def minima(self, start: Floats, penalties: Iterable[NetPenalty], tolerance: float) -> Iterator[NetOptimum]:
         """Solve a run of penalties on a working set, and keep the minima that no other column would enter."""
         later = iter(penalties)
         waiting = deque(islice(later, RUN))
@@ -185,7 +185,7 @@ class PenaltyWeights:
 
 def walk(
     loss: Loss, start: Floats, weights: PenaltyWeights, lambdas: Floats, tolerance: float, above: float = 0
-) -> Iterator[Optimum]:
+) -> Iterator[NetOptimum]:
     """The minimum at each of some falling lambdas. The start is the minimum at the one ``above``, if that is known."""
     steps = []
     is_wanted = []

@@ -15,7 +15,7 @@ from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block, Largest, LocalRows
 from glmpy.errors import GlmpyError
 from glmpy.solvers.newton import DEVIANCE_NOISE, MOST_HALVINGS, SUFFICIENT_DECREASE, Likelihood
-from glmpy.solvers.paths.active_set import Curvature, DualCurvature, GramCurvature, NetPenalty, Optimum, minimise
+from glmpy.solvers.paths.active_set import Curvature, DualCurvature, GramCurvature, NetOptimum, NetPenalty, minimise
 from glmpy.solvers.paths.rows import derivatives_at, half_deviance
 
 STALE = 2e-2  # a step that gains more than this share of the one before calls for a new curvature
@@ -95,10 +95,10 @@ class NewtonDescent:
         step = (target - self.here.coef).reshape(self.shape)
         return bool(self.rows.reduce(partial(_largest_move, step)).value > RUNNING_OFF)
 
-    def _optimum(self, state: _State, converged: bool) -> Optimum:
-        return Optimum(state.coef.reshape(self.shape), state.score.reshape(self.shape), 2 * state.loss, converged)
+    def _optimum(self, state: _State, converged: bool) -> NetOptimum:
+        return NetOptimum(state.coef.reshape(self.shape), state.score.reshape(self.shape), 2 * state.loss, converged)
 
-    def solve(self, of_columns: NetPenalty) -> Optimum:
+    def solve(self, of_columns: NetPenalty) -> NetOptimum:
         """The minimum under a penalty."""
         predictors = self.shape[0]
         last_gain = math.inf
