@@ -137,9 +137,8 @@ class Signature:
         name = self.aliases.get(spelt, spelt)
         if name in self.kinds:
             return name
-        found = {self.aliases.get(own, own) for own in [*self.kinds, *self.aliases] if own.startswith(name)} - set(
-            given
-        )
+        longer = [own for own in [*self.kinds, *self.aliases] if own.startswith(name)]
+        found = {self.aliases.get(own, own) for own in longer} - set(given)
         if name not in self.refused:
             if len(found) == 1:
                 return found.pop()

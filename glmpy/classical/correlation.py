@@ -79,9 +79,9 @@ def _kendall(x: Floats, y: Floats, side: str, exact: bool | None, continuity: bo
         tied_x, tied_y = t @ (t - 1), u @ (u - 1)
         score = tau * math.sqrt((pairs - tied_x / 2) * (pairs - tied_y / 2))
         variance = (n * (n - 1) * (2 * n + 5) - (t * (t - 1)) @ (2 * t + 5) - (u * (u - 1)) @ (2 * u + 5)) / 18
-        variance += tied_x * tied_y / (4 * pairs) + (t * (t - 1)) @ (t - 2) * (u * (u - 1)) @ (u - 2) / (
-            18 * pairs * (n - 2)
-        )
+        triples_x = (t * (t - 1)) @ (t - 2)
+        triples_y = (u * (u - 1)) @ (u - 2)
+        variance += tied_x * tied_y / (4 * pairs) + triples_x * triples_y / (18 * pairs * (n - 2))
         z = float((score - continuity * np.sign(score)) / math.sqrt(variance))
         statistic = {"z": z}
         tails = (special.ndtr(z), special.ndtr(-z))

@@ -49,9 +49,8 @@ class Counts:
     def to_pandas(self) -> "CountSeries | CountFrame":
         """The table as users get it."""
         is_whole = bool(np.isfinite(self.values).all() and (self.values % 1 == 0).all())
-        values = (
-            self.values.astype(np.int64) if is_whole and np.abs(self.values).max(initial=0) < 2**53 else self.values
-        )
+        is_exact = np.abs(self.values).max(initial=0) < 2**53
+        values = self.values.astype(np.int64) if is_whole and is_exact else self.values
         if len(self.ways) == 2:
             return CountFrame(values, *self.ways)
         index = self.ways[0] if len(self.ways) == 1 else pd.MultiIndex.from_product(self.ways)

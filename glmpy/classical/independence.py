@@ -23,17 +23,15 @@ from glmpy.public import public
 LEAST_EXPECTED = 5  # Cochran's rule for the chi-squared approximation
 SUM_TO_ONE = 1.5e-8
 MOST_PARTIAL_TABLES = 2 * 10**7  # that Fisher's test goes through, which takes some seconds
+STEP_COST, COLUMN_COST = 200, 20  # in such tables: the fixed cost of filling one row, and of extending by one column
 
 
 def _counts(x: Any, y: Any) -> tuple[Counts, str]:
     """A table, or that of two columns; and what to call it."""
     if y is None:
         counts = Counts.of(x, "x")
-        if (
-            counts.values.ndim > 2
-            or not (np.isfinite(counts.values) & (counts.values >= 0)).all()
-            or not counts.values.any()
-        ):
+        are_counts = (np.isfinite(counts.values) & (counts.values >= 0)).all()
+        if counts.values.ndim > 2 or not are_counts or not counts.values.any():
             raise GlmpyError(
                 "x must be a table of one or two ways, with counts that are not negative, missing or all 0."
             )
@@ -46,9 +44,8 @@ def _counts(x: Any, y: Any) -> tuple[Counts, str]:
     factors = [plain_factor(take(column, complete), drop=True) for column in columns]
     if min(len(factor.levels) for factor in factors) < 2:
         raise GlmpyError("x and y must each have at least two levels.")
-    return cross_tabulate([(factor.codes, factor.spelt_as_given()) for factor in factors], names, None), " and ".join(
-        names
-    )
+    ways = [(factor.codes, factor.spelt_as_given()) for factor in factors]
+    return cross_tabulate(ways, names, None), " and ".join(names)
 
 
 def _given_shares(p: Numbers | None, cells: int, rescale: bool) -> Floats:
@@ -120,9 +117,8 @@ def chisq_test(
         "stdres": residuals / np.sqrt(unexplained),
     }
     own = {name: counts.like(values) for name, values in tables.items()}
-    return TestResult(
-        method, data_name, float(special.chdtrc(df, statistic)), {"X-squared": statistic}, {"df": df}, own=own
-    )
+    p_value = float(special.chdtrc(df, statistic))
+    return TestResult(method, data_name, p_value, {"X-squared": statistic}, {"df": df}, own=own)
 
 
 class _Enumeration:
@@ -147,7 +143,7 @@ class _Enumeration:
             low = np.maximum(left - room[i + 1 :].sum(), 0)
             high = np.minimum(left, most)
             choices = high - low + 1
-            self.spend(int(choices.sum()) + 200)  # a step costs as much as some hundred tables
+            self.spend(int(choices.sum()) + STEP_COST)
             within = np.arange(choices.sum()) - np.repeat(np.cumsum(choices) - choices, choices)
             columns = np.column_stack([np.repeat(columns, choices, axis=0), np.repeat(low, choices) + within])
         return columns
@@ -157,7 +153,7 @@ class _Enumeration:
         parts = defaultdict(list)
         for room, (weights, counts) in paths.items():
             columns = self.columns(np.array(room), total)
-            self.spend(len(columns) * (len(weights) + 20))
+            self.spend(len(columns) * (len(weights) + COLUMN_COST))
             for rest, added in zip(np.sort(room - columns).tolist(), _weights(columns)):
                 parts[tuple(rest)].append([weights + added, counts])
         merged = {}

@@ -104,7 +104,9 @@ def _negative_binomial(size: Floats, prob: Floats | None, mu: Floats | None) -> 
 def _gamma(shape: Floats, rate: Floats | None, scale: Floats | None) -> Law:
     if rate is not None and scale is not None:
         raise GlmpyError("Give either rate or scale.")
-    return Law("gamma", shape, scale=1 / rate if rate is not None else 1.0 if scale is None else scale)
+    if rate is not None:
+        scale = 1 / rate
+    return Law("gamma", shape, scale=1.0 if scale is None else scale)
 
 
 def _beta(shape1: Floats, shape2: Floats, ncp: Floats) -> Law:

@@ -53,9 +53,8 @@ def _from_columns(x: object, y: object, paired: bool) -> _Samples:
     second = Column.of(y, "y", beside=x)
     data_name = f"{first.name} and {second.name}"
     if paired:
-        return _Samples(
-            data_name, [np.subtract(*complete_pairs(first, second))], ["mean difference"], "mean difference"
-        )
+        differences = np.subtract(*complete_pairs(first, second))
+        return _Samples(data_name, [differences], ["mean difference"], "mean difference")
     return _Samples(data_name, [first.known(), second.known()], ["mean of x", "mean of y"], "difference in means")
 
 
@@ -127,9 +126,10 @@ def t_test(
     side = side_of(alternative)
     t = (estimate - mu) / error
     reach = error * special.stdtrit(df, (1 + conf_level) / 2 if side == "two.sided" else conf_level)
+    one_sample = "Paired" if paired else "One Sample"
     two_samples = "Two Sample" if var_equal else "Welch Two Sample"
     return TestResult(
-        method=f"{'Paired' if paired else 'One Sample' if is_single else two_samples} t-test",
+        method=f"{one_sample if is_single else two_samples} t-test",
         data_name=samples.data_name,
         p_value=p_value_for(side, special.stdtr(df, t), special.stdtr(df, -t)),
         statistics={"t": t},

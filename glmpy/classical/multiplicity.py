@@ -18,6 +18,8 @@ MOST_HOMMEL = 50_000  # tests, since its time grows with their square
 LARGEST = 34.0  # of a statistic in normal numbers: the chance of a larger one is below 1e-120
 NODES = 400  # of each trapezoidal rule, which for these smooth integrands gives about ten digits
 TAIL = 40  # in the logarithm: where an integrand has fallen so far, the rule stops
+STATISTICS_AT_ONCE = 1000  # each with a value at every node
+LOG_REACH = 40  # in the logarithm of a statistic: beyond any quantile that a double can ask for
 
 Adjustment: TypeAlias = Literal["holm", "hochberg", "hommel", "bonferroni", "BH", "BY", "fdr", "none"]
 
@@ -77,7 +79,7 @@ def p_adjust(p: Numbers, method: Adjustment = "holm", n: Count | None = None) ->
     known = np.flatnonzero(~np.isnan(values))
     if ((values < 0) | (values > 1)).any() or (n or len(known)) < len(known):
         raise GlmpyError("p must lie between 0 and 1, and n must be at least the number of its values.")
-    order = known[np.argsort(values[known], kind="stable")]
+    order = known[np.argsort(values[known])]
     values[order] = np.minimum(_adjusted(values[order], method, n or len(known)), 1)
     adjusted = values.reshape(np.shape(p))
     return type(p)(adjusted, *p.axes) if isinstance(p, pd.Series | pd.DataFrame) else adjusted
@@ -127,7 +129,7 @@ def studentised_p(statistic: Statistic, q: Floats, count: int, df: float) -> Flo
     reach = math.sqrt(TAIL / df)
     log_sd = np.linspace(-reach - TAIL / df, math.log1p(1.5 * reach), NODES)
     weights = special.softmax(df * (log_sd - np.exp(2 * log_sd) / 2))
-    pieces = np.array_split(q, 1 + len(q) // 1000)
+    pieces = np.array_split(q, 1 + len(q) // STATISTICS_AT_ONCE)
     return np.minimum(np.concatenate([at_known_variance(np.outer(own, np.exp(log_sd))) @ weights for own in pieces]), 1)
 
 
@@ -139,4 +141,4 @@ def studentised_quantile(statistic: Statistic, level: float, count: int, df: flo
     def excess(log_q: float) -> float:
         return float(studentised_p(statistic, np.exp([log_q]), count, df)[0] - (1 - level))
 
-    return math.exp(brentq(excess, -40, 40))
+    return math.exp(brentq(excess, -LOG_REACH, LOG_REACH))

@@ -25,9 +25,10 @@ class FirstCell(NamedTuple):
     def _odds_ratio_where(self, measure: Callable[[Floats], float], target: float) -> float:
         from scipy.optimize import brentq  # here, since it is slow to import
 
-        return math.exp(
-            brentq(lambda x: measure(self._chances(x)) - target, -LOG_ODDS_REACH, LOG_ODDS_REACH, xtol=1e-14)
-        )
+        def excess(log_odds: float) -> float:
+            return measure(self._chances(log_odds)) - target
+
+        return math.exp(brentq(excess, -LOG_ODDS_REACH, LOG_ODDS_REACH, xtol=1e-14))
 
     def _at_most(self, chances: Floats) -> float:
         return float(chances[: self.place + 1].sum())

@@ -14,6 +14,7 @@ from glmpy.errors import GlmpyError, describe
 from glmpy.public import public
 
 MAX_URN = 2**46
+LIKELY = 0.1  # of the mean weight: R counts a value with more as likely
 ALIAS_VALUES = 200  # with more likely values, R samples by Walker's alias method
 
 Seed: TypeAlias = Annotated[int, Whole(-MAX_DRAWS, MAX_DRAWS)]
@@ -65,7 +66,7 @@ def _weighted_positions(n: int, size: int, replace: bool, prob: Numbers) -> Posi
     if len(weights) != n or weights.min() < 0 or np.count_nonzero(weights) < (1 if replace else size):
         raise GlmpyError(f"prob needs {n} weights, none negative, and enough positive ones for the draws.")
     weights = weights / np.cumsum(weights)[-1]
-    if replace and np.count_nonzero(n * weights > 0.1) > ALIAS_VALUES:
+    if replace and np.count_nonzero(n * weights > LIKELY) > ALIAS_VALUES:
         warn_of_other_stream("sample with replace and over 200 likely values")
     order = _descending(weights.tolist())
     weights = weights[order]
@@ -138,7 +139,6 @@ def sample(
     else:
         draw = STREAM.with_replacement if replace else STREAM.without_replacement
         chosen = draw(n, draws).astype(np.int64)
-    is_of_positions = is_number(x) or (
-        isinstance(x, range | np.ndarray) and np.array_equal(x, np.arange(n)) and np.asarray(x).dtype.kind == "i"
-    )
+    are_integers = isinstance(x, range | np.ndarray) and np.asarray(x).dtype.kind == "i"
+    is_of_positions = is_number(x) or (are_integers and np.array_equal(x, np.arange(n)))
     return DrawnRows.of(chosen, n) if is_of_positions else _elements(x, chosen)

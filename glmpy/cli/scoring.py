@@ -52,17 +52,15 @@ def run(argv: Sequence[str]) -> str | None:
     args = _parser().parse_args(argv)
     model = load_model(args.model)
     data = read_table(args)
-    options: dict[str, Any] = {
-        name: getattr(args, name) for name in ("interval", "level", "unseen") if getattr(args, name) is not None
-    }
+    given: dict[str, Any] = {"interval": args.interval, "level": args.level, "unseen": args.unseen}
+    options = {name: value for name, value in given.items() if value is not None}
     added = _as_columns(predict(model, data, type=args.type, **options))
     taken = data.columns.intersection(added.columns)
     if len(taken):
         raise GlmpyError(f"{args.data} already has the column {listing(taken)}. Rename it, or leave it out.")
     data = _with_leading_zeros(data, args)
-    table = pd.concat(
-        [data.reset_index(drop=isinstance(data.index, pd.RangeIndex)), added.reset_index(drop=True)], axis=1
-    )
+    has_row_names = not isinstance(data.index, pd.RangeIndex)
+    table = pd.concat([data.reset_index(drop=not has_row_names), added.reset_index(drop=True)], axis=1)
     if args.output is None:
         return as_csv(table).removesuffix("\n")
     check_is_another_file(args.output, args.model, args.data)

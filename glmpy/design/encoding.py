@@ -126,9 +126,9 @@ class Encoding:
     def _has_unseen(self, frame: ModelFrame) -> Mask:
         """The rows with a level or a group that the fit has not seen."""
         effects = self.new_effects
-        schemas = (
-            [self.schema, *(effects.design.schemas[term] for term in effects.values)] if effects else [self.schema]
-        )
+        schemas = [self.schema]
+        if effects:
+            schemas += [effects.design.schemas[term] for term in effects.values]
         factors = [own for schema in schemas for own in schema.variables.values() if own.levels]
         codes = [as_text(frame.values[own.label]).codes_in(own.levels) for own in factors]
         if effects and not effects.takes_new_groups:
@@ -138,9 +138,8 @@ class Encoding:
     def new_blocks(self, frame: ModelFrame, weights: Floats | None = None) -> list[Block]:
         """The complete rows of such a frame."""
         with np.errstate(all="ignore"):
-            whole = Block(
-                self.schema.matrix(frame), np.empty(frame.size), weights, self._offset(frame, self.new_effects)
-            )
+            offset = self._offset(frame, self.new_effects)
+            whole = Block(self.schema.matrix(frame), np.empty(frame.size), weights, offset)
         return split(whole, frame.rows)
 
 

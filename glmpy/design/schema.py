@@ -116,9 +116,8 @@ class Schema:
     def part_layouts(self) -> list[Layout]:
         """For a formula in parts, each one's share of the terms that are laid out."""
         present = list(dict.fromkeys(term.labels for term in self.layout if term.labels))
-        is_direct = self.layout == self.layout_of(
-            present
-        )  # if not, columns were removed and the rest keep their coding
+        # If it is not, columns were removed and the rest keep their coding.
+        is_direct = self.layout == self.layout_of(present)
         parts = self.terms.of_parts(present if is_direct else None)
         layouts = [lay_out(part.terms, part.intercept, _factor_labels(self.variables)) for part in parts]
         return [tuple(term for term in own if term == INTERCEPT or term.labels in present) for own in layouts]

@@ -75,16 +75,12 @@ class ContrastFamily(NamedTuple):
             return studentised_quantile(RANGE, level, self._means, self.df) / math.sqrt(2)
         if self.method == "dunnett":
             return studentised_quantile(SEVERAL_TO_ONE, level, self.size, self.df)
+        if self.method == "scheffe" and math.isinf(self.df):
+            return math.sqrt(special.chdtri(self.rank, 1 - level))
         if self.method == "scheffe":
-            is_normal = math.isinf(self.df)
-            return math.sqrt(
-                special.chdtri(self.rank, 1 - level)
-                if is_normal
-                else self.rank * special.fdtri(self.rank, self.df, level)
-            )
-        return critical_value(
-            level ** (1 / self.size) if self.method == "sidak" else 1 - (1 - level) / self.size, self.df
-        )
+            return math.sqrt(self.rank * special.fdtri(self.rank, self.df, level))
+        level_of_each = level ** (1 / self.size) if self.method == "sidak" else 1 - (1 - level) / self.size
+        return critical_value(level_of_each, self.df)
 
     def description(self, counted: Literal["estimates", "tests"], sizes_vary: bool) -> str:
         """Of the adjustment, in emmeans' words."""

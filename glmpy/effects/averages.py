@@ -130,9 +130,8 @@ def avg_predictions(
     """
     inner = unwrap(fit, "avg_predictions", Need.OPTIMUM, Need.INTERVALS, Need.COVARIANCE)
     asked = _asked(fit, variables)
-    averaging = Averaging(
-        inner, "avg_predictions", newdata, list(asked), [own for own in _listed(by) if own not in asked], type, wts
-    )
+    within = [name for name in _listed(by) if name not in asked]
+    averaging = Averaging(inner, "avg_predictions", newdata, list(asked), within, type, wts)
     values = {
         name: _usual_values(averaging, name) if given is None else given_values(name, averaging.examples[name], given)
         for name, given in asked.items()

@@ -73,9 +73,8 @@ def changes_of(averaging: Averaging, name: str, given: object, wants_slope: bool
         which = choose(given or "reference", ("reference", "sequential", "pairwise"), f"The comparison of {name}")
         return _among_levels(name, ends_at(averaging.levels[name].values()), which)
     if isinstance(given, str):
-        return [
-            _across_spread(averaging, name, choose(given, ("sd", "2sd", "iqr", "minmax"), f"The comparison of {name}"))
-        ]
+        spread_name = choose(given, ("sd", "2sd", "iqr", "minmax"), f"The comparison of {name}")
+        return [_across_spread(averaging, name, spread_name)]
     if given is not None and not (is_number(given) and name in averaging.spreads):
         values = given_values(name, averaging.examples[name], given)
         if size(values) != 2:

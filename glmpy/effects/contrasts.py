@@ -42,11 +42,9 @@ def _level_names(labels: pd.DataFrame) -> list[str]:
     """A name for each mean. A number follows its variable's name, and a name with an operator is bracketed."""
 
     def spelt(name: str, value: object) -> str:
-        return (
-            f"{name}{format_number(value, 15)}"
-            if isinstance(value, int | float) and not isinstance(value, bool)
-            else label(value)
-        )
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return name + format_number(value, 15)
+        return label(value)
 
     columns = [[spelt(name, value) for value in column.tolist()] for name, column in labels.items()]
     names = [" ".join(own) for own in zip(*columns)]
@@ -180,7 +178,8 @@ def contrast(
             f"contrast needs from 2 means to {MAX_CONTRASTS:,} pairs of them, and one or two values of infer."
         )
     if isinstance(method, str) and method.startswith("trt"):
-        method, ref = "trt.vs.ctrl", len(names) if method.endswith("k") else ref
+        ref = len(names) if method.endswith("k") else ref
+        method = "trt.vs.ctrl"
     is_ratio = own.goes_back and own.transform is not None and own.transform.ratio_name is not None
     titles, weights = _weights(method, names, ref, "/" if is_ratio else "-")
     has_zero_sums = bool((np.abs(weights.sum(axis=1)) <= SUM_ROUNDING * abs(weights).sum(axis=1)).all())

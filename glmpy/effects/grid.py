@@ -123,9 +123,9 @@ def grid_means(
     if frame.complete is not None:
         raise GlmpyError("The model's terms are missing at some values of the grid. Choose others with at=.")
     added = reference.mean_offset if offset is None else offset
-    weights = np.broadcast_to(
-        _frequencies(fit, ordered[len(kept) :], codes[len(kept) :]) if is_proportional else 1.0, rows
-    )
+    weights = np.ones(rows)
+    if is_proportional:
+        weights *= _frequencies(fit, ordered[len(kept) :], codes[len(kept) :])
     group = np.arange(rows) % groups
     sums = GroupSums(fit.estimates, scale, groups)
     with np.errstate(all="ignore"):

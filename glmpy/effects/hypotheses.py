@@ -32,9 +32,9 @@ def _from_text(hypotheses: Sequence[str], names: list[str]) -> tuple[Floats, Flo
     rows, constants = [], []
     for hypothesis in hypotheses:
         sides = _sides(hypothesis, names)
-        forms = [
-            Expression.of(side, names).linear_form(len(names)) for side in (sides if len(sides) > 1 else [*sides, "0"])
-        ]
+        if len(sides) == 1:
+            sides.append("0")
+        forms = [Expression.of(side, names).linear_form(len(names)) for side in sides]
         for (left, left_constant), (right, right_constant) in pairwise(forms):
             rows.append(left - right)
             constants.append(right_constant - left_constant)
@@ -158,9 +158,8 @@ def linearHypothesis(
             "Sum of Sq": np.array([np.nan, rise]),
         }
         columns |= squares
-    columns |= wald_columns(
-        np.array([np.nan, statistic]), columns["Df"], test or ("F" if has_squares else "Chisq"), left
-    )
+    usual_test = "F" if has_squares else "Chisq"
+    columns |= wald_columns(np.array([np.nan, statistic]), columns["Df"], test or usual_test, left)
     heading = [
         *["", "Linear hypothesis test:", *(_equation(*row, names) for row in zip(matrix, constants))],
         *["", "Model 1: restricted model", f"Model 2: {wrap_code(inner.formula)}", ""],

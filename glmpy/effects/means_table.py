@@ -105,11 +105,9 @@ class Means:
                 p[rows] = family.p_values(statistics[rows]) if self.has_tests else 0
             limits = values + np.outer([-1, 1], reach * errors)
             if back is not None:
-                values, errors, limits = (
-                    back.inverse(values),
-                    errors * back.slope(values),
-                    np.sort(back.inverse(limits), axis=0),
-                )
+                errors = errors * back.slope(values)
+                values = back.inverse(values)
+                limits = np.sort(back.inverse(limits), axis=0)
         is_normal = np.isinf(df).all()
         columns = {self.name: values, "SE": errors, "df": np.where(np.isnan(values), np.nan, df)}
         if self.has_intervals:
@@ -132,6 +130,12 @@ def _digits(values: Floats, errors: Floats) -> int:
     return int(np.clip(round(math.log10(largest)) + 1, LEAST_DIGITS, MOST_DIGITS))
 
 
+def _p_text(p: float) -> str:
+    if math.isnan(p):
+        return "NA"
+    return "<0.0001" if p < LEAST_P else f"{p:.4f}"
+
+
 def _cells(header: str, column: pd.Series, digits: int) -> list[str]:
     values = column.tolist()
     if header == "SE":
@@ -139,7 +143,7 @@ def _cells(header: str, column: pd.Series, digits: int) -> list[str]:
     if header == "df":
         values = round_to(values, 2)
     if header == "p.value":
-        return ["NA" if math.isnan(p) else "<0.0001" if p < LEAST_P else f"{p:.4f}" for p in values]
+        return list(map(_p_text, values))
     if header in ("t.ratio", "z.ratio"):
         return ["NA" if math.isnan(value) else f"{round(value, 3) + 0.0:.3f}" for value in values]
     return format_numbers(values, digits)
@@ -175,14 +179,12 @@ class MeansTable(RFrame, Drawable, HasIntervals):
         lines = []
         shown = [header for header in self.columns if header not in means.by]
         widths = {header: max(map(columns_of, [header, *texts[header]])) for header in shown}
-        headers = [
-            own.rjust(widths[own]) if self[own].dtype.kind in "fiu" else padded(own, widths[own]) for own in shown
-        ]
+        numeric = self.select_dtypes("number").columns
+        headers = [own.rjust(widths[own]) if own in numeric else padded(own, widths[own]) for own in shown]
         for rows in means.groups():
-            title = (
-                [", ".join(f"{name} = {texts[name][rows[0]].rstrip()}" for name in means.by) + ":"] if means.by else []
-            )
-            lines += [*title, *matrix([""] * len(rows), headers, [[texts[own][i] for i in rows] for own in shown]), ""]
+            if means.by:
+                lines.append(", ".join(f"{name} = {texts[name][rows[0]].rstrip()}" for name in means.by) + ":")
+            lines += [*matrix([""] * len(rows), headers, [[texts[own][i] for i in rows] for own in shown]), ""]
         return with_notes([*lines, *self._remarks], means.notes)
 
     def confint(self, level: float = 0.95) -> "MeansTable":

@@ -39,9 +39,9 @@ class Quantities:
     @classmethod
     def joined(cls, parts: "list[Quantities]") -> "Quantities":
         """Several, one after another."""
-        return cls(
-            *(np.concatenate([getattr(part, name) for part in parts]) for name in ("values", "gradient", "sizes"))
-        )
+        values = np.concatenate([part.values for part in parts])
+        gradient = np.concatenate([part.gradient for part in parts])
+        return cls(values, gradient, np.concatenate([part.sizes for part in parts]))
 
     def __getitem__(self, rows: Positions | Mask | slice) -> "Quantities":
         return Quantities(self.values[rows], self.gradient[rows], self.sizes[rows])

@@ -123,15 +123,14 @@ class Averaging:
                 raise GlmpyError(f"{verb} cannot change {name}, a matrix or a time. Name other variables.")
         discrete = [name for name in names if name not in numeric]
         self.population = Population(fit, newdata, by, wts)
-        own_rows = self.population if newdata is None else None
-        levels, spreads = self.population.reduce(
-            partial(profile_chunk, [*by, *(discrete if own_rows else [])], numeric)
-        )
+        in_population = discrete if newdata is None else []
+        levels, spreads = self.population.reduce(partial(profile_chunk, [*by, *in_population], numeric))
         self.groups: dict[str, Levels] = dict(zip(by, levels))
         self.spreads: dict[str, Spread] = dict(zip(numeric, spreads))
-        if discrete and own_rows is None:  # a factor has the levels of the fit, whichever the new rows hold
+        levels = levels[len(by) :]
+        if discrete and newdata is not None:  # a factor has the levels of the fit, whichever the new rows hold
             levels = Population(fit, None, [], False).reduce(partial(profile_chunk, discrete, []))[0]
-        self.levels: dict[str, Levels] = dict(zip(discrete, levels[len(levels) - len(discrete) :]))
+        self.levels: dict[str, Levels] = dict(zip(discrete, levels))
 
     def run(self, scenarios: Sequence[Scenario]) -> tuple[list[Quantities], pd.DataFrame]:
         """Each scenario's averages, and their rows' labels: any ``group`` of outputs, and the ``by`` variables."""

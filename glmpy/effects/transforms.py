@@ -72,6 +72,6 @@ def transform_of(fit: Fit) -> Transform | None:
     own = None if response is None or fit.encoding.response.levels else _of_response(response)
     if link.name == "identity":
         return own
-    return (
-        Transform(link.name, link) if own is None or own.link is None else Transform(f"{link.name}[{own.name}]", None)
-    )
+    if own is None or own.link is None:
+        return Transform(link.name, link)
+    return Transform(f"{link.name}[{own.name}]", None)

@@ -1,5 +1,6 @@
 """Blocks of rows, and passes over them."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -146,7 +147,7 @@ def split(whole: Block, rows: Positions | None) -> list[Block]:
         most_rows = max(most_rows, table_size // 2)
     if size <= most_rows:
         return [whole if rows is None else whole.take(rows)]
-    count = 2 * -(-size // (2 * most_rows))  # an even number shares out well
+    count = 2 * math.ceil(size / (2 * most_rows))  # an even number shares out well
     runs = [slice(size * i // count, size * (i + 1) // count) for i in range(count)]
     if rows is None:
         return [whole.take(run) for run in runs]

@@ -158,9 +158,8 @@ class AnalysisOfDeviance:
             heading += "\nError estimate based on Pearson residuals \n"
             return self.f_table(labels, changes, df, self.fit.pearson_statistic(), heading)
         if test == "Wald":
-            return AnovaTable.of(
-                {"Df": df, "Chisq": changes, "Pr(>Chisq)": chi_squared_p(changes, df)}, labels, heading
-            )
+            p_values = chi_squared_p(changes, df)
+            return AnovaTable.of({"Df": df, "Chisq": changes, "Pr(>Chisq)": p_values}, labels, heading)
         statistic = changes / self.fit.estimates.dispersion
         columns = {"Rao" if test == "Rao" else "LR Chisq": statistic, "Df": df}
         return AnovaTable.of(columns | {"Pr(>Chisq)": chi_squared_p(statistic, df)}, labels, heading)

@@ -236,10 +236,8 @@ def _probability_scale(fit: Fit, at: Numbers | None) -> Scale:
     if at is None:
         at = np.arange(min(int(fit.sample.largest_response()), MAX_COUNT + 1) + 1)
     counts = as_floats(at, "at").ravel()
-    if (
-        not 0 < len(counts) <= MAX_COUNT + 1
-        or not (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all()
-    ):
+    are_counts = (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all()
+    if not (are_counts and 0 < len(counts) <= MAX_COUNT + 1):
         raise GlmpyError(f"Give at= as up to {MAX_COUNT:,} counts: whole numbers from 0.")
     return fit.count_probabilities(list(map(int, counts)))
 
@@ -349,6 +347,5 @@ def predict(
         if band != "none":
             raise GlmpyError('type="terms" has no interval. Use se_fit=True.')
         return predict_terms(inner, newdata, uncertainty, terms)
-    return predict_on_scale(
-        inner, newdata, _probability_scale(inner, at) if kind == "prob" else kind, uncertainty, weights
-    )
+    scale = _probability_scale(inner, at) if kind == "prob" else kind
+    return predict_on_scale(inner, newdata, scale, uncertainty, weights)

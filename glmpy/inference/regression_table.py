@@ -90,9 +90,9 @@ def _statistics(fits: list[AnyFitted], digits: int) -> list[list[Cell]]:
 
 
 def _remarks(covariances: list[Covariance | None], style: _Style, notes: Patterns | None) -> list[str]:
-    below = (
-        "Standard errors in parentheses." if style.level is None else f"{100 * style.level:g}% intervals in brackets."
-    )
+    below = "Standard errors in parentheses."
+    if style.level is not None:
+        below = f"{100 * style.level:g}% intervals in brackets."
     remarks = ["Exponentiated coefficients. " * style.exponentiate + below]
     kinds = [describe_covariance(vcov) for vcov in covariances]
     for kind in dict.fromkeys(filter(None, kinds)):

@@ -1,4 +1,4 @@
-"""Covariances that are robust to unequal variances, and coefficient tests that use any covariance."""
+"""Covariances that are robust to unequal variances."""
 
 from functools import partial
 from typing import Literal
@@ -22,7 +22,7 @@ from glmpy.public import public
 LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}  # each score is divided by 1 - h to this power
 
 
-def sandwich(estimates: Estimates, meat_root: Floats) -> Floats:
+def _sandwich(estimates: Estimates, meat_root: Floats) -> Floats:
     """bread meat bread, where the meat is the cross-product of ``meat_root``."""
     half = meat_root @ estimates.root @ estimates.root.T
     return half.T @ half
@@ -63,7 +63,7 @@ def _of_one_predictor(fit: Fit, type: str) -> Floats:
         work = partial(_meat_of_rows, fit.estimates, on_blocks(fit, adjusted_scores))
         return fit.sample.weighted_rows.reduce(work).sandwich(fit.estimates)
     meat = weighted_triangle(fit.sample.weighted_rows, on_blocks(fit, lambda rows: adjusted_scores(rows) ** 2))
-    return np.full(fit.estimates.root.shape[:1] * 2, np.nan) if meat is None else sandwich(fit.estimates, meat.root())
+    return np.full(fit.estimates.root.shape[:1] * 2, np.nan) if meat is None else _sandwich(fit.estimates, meat.root())
 
 
 def _block_meat(estimates: Estimates, scores: PerRow, information: PerRow, power: float, block: Block) -> Floats:
@@ -75,9 +75,8 @@ def _block_meat(estimates: Estimates, scores: PerRow, information: PerRow, power
         basis, triangles = np.linalg.qr(images)
         pulls = triangles @ scores(rows).T[:, :, None]
         if power:  # a row's leverage is then a matrix
-            leverages, axes = np.linalg.eigh(
-                triangles @ information(rows).transpose(2, 0, 1) @ triangles.swapaxes(1, 2)
-            )
+            hats = triangles @ information(rows).transpose(2, 0, 1) @ triangles.swapaxes(1, 2)
+            leverages, axes = np.linalg.eigh(hats)
             rest = np.where(leverages < 1 - leverage_rounding(estimates), 1 - leverages, np.nan)
             pulls = axes @ (axes.swapaxes(1, 2) @ pulls / rest[:, :, None] ** power)
         whitened = (basis @ pulls)[:, :, 0]

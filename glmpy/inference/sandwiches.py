@@ -1,11 +1,11 @@
 """bread meat bread, from sparse scores, and with no square matrix for a factor that is too large for one."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from glmpy.arrays import Floats
+from glmpy.arrays import DenseOrSparse, Floats
 from glmpy.engine.matrix import PIECE_VALUES
 from glmpy.fit.estimates import Estimates
 
@@ -15,7 +15,7 @@ class Meat(NamedTuple):
 
     whitened: Floats  # (UT)'(UT), which keeps the digits that U'U would lose
     mixed: Floats | None  # (UD)'(UT)
-    own: Any  # (UD)'(UD), which is sparse
+    own: DenseOrSparse  # (UD)'(UD), which is sparse
 
     @classmethod
     def of(cls, estimates: Estimates, scores: sparse.csr_array) -> "Meat":
@@ -36,6 +36,8 @@ class Meat(NamedTuple):
     def sandwich(self, estimates: Estimates) -> Floats:
         """The covariance of `Estimates.covaried`."""
         T = estimates.inverse.added[estimates.covaried]
-        half = T @ self.whitened / 2 if self.mixed is None else T @ self.whitened / 2 + self.mixed
+        half = T @ self.whitened / 2
+        if self.mixed is not None:
+            half += self.mixed
         half = half @ T.T
         return half + half.T if self.own is None else half + half.T + self.own.toarray()

@@ -40,11 +40,10 @@ def coefficient_keys(fit: Fit) -> list[CoefficientKey]:
 
 
 def _matches(keys: Sequence[CoefficientKey], pattern: str) -> list[CoefficientKey]:
-    exact = [key for key in keys if pattern in (key.name, key.term)] or [
-        key for key in keys if {pattern} == key.variables
-    ]
+    by_name = [key for key in keys if pattern in (key.name, key.term)]
+    by_variable = [key for key in keys if {pattern} == key.variables]
     try:
-        return exact or [key for key in keys if re.search(pattern, key.name)]
+        return by_name or by_variable or [key for key in keys if re.search(pattern, key.name)]
     except re.error:
         return []
 
@@ -76,9 +75,8 @@ def renamed(
     def shown(key: CoefficientKey) -> str:
         if key.name in names or key.term not in names or key.term not in key.name:
             return str(names.get(key.name, key.name))
-        before, _, level = (
-            key.name.rpartition(key.term) if key.name.endswith(key.term) else key.name.partition(key.term)
-        )
+        split = key.name.rpartition if key.name.endswith(key.term) else key.name.partition
+        before, _, level = split(key.term)
         return f"{before}{names[key.term]}" + f": {level}" * bool(level)
 
     return {key: shown(key) for key in keys}

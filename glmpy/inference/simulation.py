@@ -60,7 +60,8 @@ def simulate(fit: AnyFitted, nsim: Simulations = 1, seed: Seed | None = None) ->
     with STREAM.seeded(seed):
         draws, are_proportions = drawn_responses(inner, nsim)
     if sample.size < sample.frame.count:
-        draws, of_weighted = np.full((nsim, sample.frame.count), np.nan), draws
+        of_weighted = draws
+        draws = np.full((nsim, sample.frame.count), np.nan)
         draws[:, sample.with_weight()] = of_weighted
     names = [f"sim_{i + 1}" for i in range(nsim)]
     table: pd.DataFrame = labelled_rows(sample.frame, draws, names, pad=inner.encoding.spec.na_action == "exclude")

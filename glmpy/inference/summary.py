@@ -28,9 +28,8 @@ def _triangle_lines(correlation: pd.DataFrame) -> list[str]:
     texts = np.char.mod("%.2f", correlation.to_numpy().round(2) + 0.0)
     width = max(map(len, texts.flat))
     names = list(correlation.index)
-    columns = [
-        [text.rjust(width) if i > j else "" for i, text in enumerate(own)][1:] for j, own in enumerate(texts[:-1])
-    ]
+    below = np.where(np.tri(len(texts), k=-1, dtype=bool), np.char.rjust(texts, width), "")
+    columns = below[1:, :-1].T.tolist()
     return matrix(names[1:], names[:-1], columns, left=True)
 
 

@@ -61,9 +61,11 @@ def _refitted_without(schema: Schema, gone: Sequence[Term]) -> Layout:
 def _without(schema: Schema, terms: Sequence[Term]) -> list[Layout]:
     """The model without each of some terms."""
     free = set(droppable(schema.terms.terms))
-    return [
-        _refitted_without(schema, [term]) if term in free else _without_columns(schema.layout, [term]) for term in terms
-    ]
+
+    def without(term: Term) -> Layout:
+        return _refitted_without(schema, [term]) if term in free else _without_columns(schema.layout, [term])
+
+    return list(map(without, terms))
 
 
 def _single_terms(fit: Fit, pairs: list[tuple[Layout, Layout]], sample: Sample, criterion: Criterion) -> Columns:

@@ -32,7 +32,9 @@ class RValue:
         if string.value is None:
             return None
         flags = string.info.gp
-        encoding = "cp1252" if flags & _LATIN1_FLAG else "utf-8" if flags & _UTF8_FLAG else self.encoding
+        encoding = "utf-8" if flags & _UTF8_FLAG else self.encoding
+        if flags & _LATIN1_FLAG:
+            encoding = "cp1252"
         text: str = string.value.decode(encoding, "replace")
         return text
 

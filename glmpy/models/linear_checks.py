@@ -279,6 +279,6 @@ def boxcox(
     if plotit and len(powers) < PLOTTED_POWERS if interp is None else interp:
         powers = np.linspace(powers.min(), powers.max(), PLOTTED_POWERS)
     log_mean = float(np.log(y).mean())
-    groups = np.array_split(powers, -(-len(powers) // POWERS_AT_ONCE))
+    groups = np.array_split(powers, math.ceil(len(powers) / POWERS_AT_ONCE))
     result = BoxCox(powers, np.concatenate([_profile(inner, own, log_mean) for own in groups]))
     return replace(result, figure=result.plot(ax)) if plotit else result

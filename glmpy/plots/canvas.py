@@ -1,5 +1,6 @@
 """What the plots share: figures, plain text, and clouds of points."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 MANY = 5_000  # from this many points on, draw their density
 CROWDED = 500  # from this many on, draw them smaller
 DENSITY_BINS = 130
+MOST_PANELS = 30  # more could not be read
 ACCENT, LINE = "#d1495b", "#1f5f99"
 SERIES = (LINE, ACCENT, "#2a9d6f", "#e69f00", "#7b5ea7", "#56b4e9", "#6b4f3a", "#777777")
 MOST_TICKS, LETTERS_PER_INCH = 30, 12
@@ -45,8 +47,10 @@ def _shown_in_notebook(figure: "Figure", **options: object) -> None:
 
 
 def _new_figure(panels: int) -> tuple["Figure", list["Axes"]]:
+    if panels > MOST_PANELS:
+        raise GlmpyError(f"The plot would have {panels} panels, and it takes up to {MOST_PANELS}.")
     across = min(panels, 2) if panels <= 4 else 3
-    down = -(-panels // across)
+    down = math.ceil(panels / across)
     width, height = (6, 4.5) if panels == 1 else (4.6 * across, 3.8 * down)  # in inches, as the margins are
     figure = optional("matplotlib.pyplot", "plot").figure(figsize=(width, height))
     figure._repr_mimebundle_ = partial(_shown_in_notebook, figure)
@@ -66,6 +70,11 @@ def axes_for(ax: AxesLike | None, panels: int) -> tuple["Figure", list["Axes"]]:
     if len(axes) != panels:
         raise GlmpyError(f"This plot has {panels} panel(s), but ax has {len(axes)}. Pass that many, or use which=.")
     return axes[0].get_figure(root=True), axes
+
+
+def evenly_spaced(count: int, most: int) -> Positions:
+    """All of ``count`` positions or, if they are too many to draw, some from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def label(ax: "Axes", x: str, y: str, title: str = "") -> None:
@@ -95,7 +104,7 @@ def series_style(number: int) -> dict[str, Any]:
 
 def level_ticks(ax: "Axes", levels: Sequence[object]) -> None:
     """Name the places 0, 1, ... along the x axis, slanted or thinned out where they would overlap."""
-    every = -(-len(levels) // MOST_TICKS)
+    every = math.ceil(len(levels) / MOST_TICKS)
     texts = [str(level) for level in levels]
     room = ax.get_position().width * ax.get_figure(root=True).get_figwidth() * LETTERS_PER_INCH
     is_crowded = (max(map(len, texts)) + 2) * len(texts[::every]) > room

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,8 +33,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_NAMES = 80  # rows; more could not be read
-MOST_PANELS = 30
-MOST_TICKS = 7
+MOST_RATIO_TICKS = 7
 MARGIN = 0.06  # of the range of the finite values, to each side
 WIDEST_RATIO = 1e6  # a log axis goes no further, and an interval that does runs off it
 ROW_INCHES = 0.28
@@ -51,20 +51,20 @@ def _ratio_ticks(low: float, high: float) -> Floats:
     series = [np.outer(10.0**powers, own).ravel() for own in _ROUND_NUMBERS]
     for ticks in [*series, *(10.0 ** powers[powers % every == 0] for every in (2, 3, 6))]:
         ticks = ticks[(ticks >= low) & (ticks <= high)]
-        if len(ticks) <= MOST_TICKS and (np.diff(np.log(ticks)) > math.log(high / low) / (1.5 * MOST_TICKS)).all():
+        if (
+            len(ticks) <= MOST_RATIO_TICKS
+            and (np.diff(np.log(ticks)) > math.log(high / low) / (1.5 * MOST_RATIO_TICKS)).all()
+        ):
             break
     return ticks
 
 
 def _set_axis(ax: "Axes", values: Floats, null: float | None, is_ratio: bool) -> tuple[float, float]:
     """Scale the x axis to the finite values, and give its ends."""
-    with np.errstate(divide="ignore"):
-        shown = np.append(values, [] if null is None else null)
-        places = (
-            np.log(np.where(np.isinf(np.log(shown)), np.nan, shown.clip(1 / WIDEST_RATIO, WIDEST_RATIO)))
-            if is_ratio
-            else shown
-        )
+    places = np.append(values, [] if null is None else null)
+    if is_ratio:
+        ratios = places[(places > 0) & np.isfinite(places)]
+        places = np.log(ratios.clip(1 / WIDEST_RATIO, WIDEST_RATIO))
     places = places[np.isfinite(places)] if np.isfinite(places).any() else np.zeros(1)
     margin = MARGIN * (np.ptp(places) or 1)
     low = places.min() - margin
@@ -91,16 +91,10 @@ def _draw(ax: "Axes", series: Sequence[Floats], names: Sequence[str], ends: tupl
         ax.hlines(rows, low.clip(*ends), high.clip(*ends), color=style["color"])
         for is_beyond, end, marker in ((low < ends[0], ends[0], "<"), (high > ends[1], ends[1], ">")):
             if is_beyond.any():
-                ax.plot(
-                    np.full(is_beyond.sum(), end),
-                    rows[is_beyond],
-                    marker,
-                    color=style["color"],
-                    markersize=4,
-                    clip_on=False,
-                )
+                at_end = np.full(is_beyond.sum(), end)
+                ax.plot(at_end, rows[is_beyond], marker, color=style["color"], markersize=4, clip_on=False)
         handles += ax.plot(centre, rows, linestyle="none", **style)
-    every = -(-len(names) // MOST_NAMES)
+    every = math.ceil(len(names) / MOST_NAMES)
     ax.set_yticks(range(0, len(names), every), names[::every], **PLAIN)
     ax.set_ylim(len(names) - 0.5, -0.5)
     make_room(ax)
@@ -123,8 +117,6 @@ def plot_intervals(
     is_ratio: bool = False,
 ) -> "Figure":
     """A panel for each table of estimates with their lower and upper limits, all on one scale."""
-    if len(panels) > MOST_PANELS:
-        raise GlmpyError(f"The plot would have {len(panels)} panels, and it takes up to {MOST_PANELS}.")
     figure, axes = axes_for(ax, len(panels))
     every_value = np.concatenate([table.to_numpy() for table in panels.values()])
     for own, (title, table) in zip(axes, panels.items()):
@@ -138,13 +130,10 @@ def _reference_levels(fit: Fit) -> dict[str, str]:
     """The name that the base level would have, for each factor that stands alone under treatment contrasts."""
     found = {}
     for term in fit.schema.layout:
-        variable = fit.schema.variables[term.labels[0]] if len(term.labels) == 1 and not term.in_full else None
-        if (
-            variable is not None
-            and variable.is_labelled
-            and variable.contrast
-            and variable.contrast.kind == "treatment"
-        ):
+        if len(term.labels) != 1 or term.in_full:
+            continue
+        variable = fit.schema.variables[term.labels[0]]
+        if variable.is_labelled and variable.contrast and variable.contrast.kind == "treatment":
             found[variable.label] = variable.label + variable.levels[variable.contrast.base]
     return found
 
@@ -215,15 +204,11 @@ def plot_coef(
     """
     models, titles = fits_and_titles("plot_coef", [fit], names)
     fits = [unwrap(model) for model in models]
-    estimated = [
-        key for own in fits for key, is_aliased in zip(coefficient_keys(own), own.estimates.aliased) if not is_aliased
-    ]
-    keys = list(dict.fromkeys(estimated))
-    wanted = (
-        [key for key in keys if intercept or key.term != "(Intercept)"]
-        if terms is None
-        else matching(keys, terms, "terms")
-    )
+    keys = list(dict.fromkeys(key for own in fits for key in compress(coefficient_keys(own), ~own.estimates.aliased)))
+    if terms is None:
+        wanted = [key for key in keys if intercept or key.term != "(Intercept)"]
+    else:
+        wanted = matching(keys, terms, "terms")
     hidden = set(matching(keys, omit or [], "omit"))
     shown = [key for key in wanted if key not in hidden]
     if not shown:
@@ -235,7 +220,7 @@ def plot_coef(
     new_names = renamed([*keys, *shown], rename or {})
     figure, (panel,) = axes_for(ax, 1)
     null = float(exponentiate)
-    ends = _set_axis(panel, np.concatenate(series), float(exponentiate), exponentiate)
+    ends = _set_axis(panel, np.concatenate(series), null, exponentiate)
     handles = _draw(panel, series, [new_names[key] + " (reference)" * (not key.repeat) for key in shown], ends)
     bases = [i for i, key in enumerate(shown) if not key.repeat]
     if bases:

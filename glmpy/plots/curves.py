@@ -47,10 +47,8 @@ def _groups(by: Covariate | None, size: int) -> list[_Group]:
     if by.is_discrete or len(np.unique(numbers(by.value))) <= FEW_VALUES:
         if len(by.factor.levels) > MOST_GROUPS:
             raise GlmpyError(f"{by.name} has more than {MOST_GROUPS} levels, which is too many curves. Merge some.")
-        firsts = enumerate(zip(by.factor.levels, by.first_rows))
-        return [
-            _Group(name, {by.name: take(by.value, np.array([row]))}, by.factor.codes == i) for i, (name, row) in firsts
-        ]
+        settings = [{by.name: take(by.value, np.array([row]))} for row in by.first_rows]
+        return [_Group(name, settings[i], by.factor.codes == i) for i, name in enumerate(by.factor.levels)]
     x = numbers(by.value)
     quartiles = np.unique(np.nanquantile(x, [0.25, 0.5, 0.75]))
     nearest = np.searchsorted((quartiles[1:] + quartiles[:-1]) / 2, x)

@@ -1,5 +1,6 @@
 """R's six diagnostic panels."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
@@ -76,7 +77,7 @@ class _Panels:
         label(ax, self.style.fitted_title, f"√|{self.style.standardised_title}|", "Scale-Location")
 
     def cooks_distances(self, ax: "Axes") -> None:
-        starts = np.arange(0, len(self.cook), -(-len(self.cook) // MOST_SPIKES))
+        starts = np.arange(0, len(self.cook), math.ceil(len(self.cook) / MOST_SPIKES))
         ax.vlines(starts, 0, np.fmax.reduceat(self.cook, starts), color="0.25", linewidth=0.8)
         ax.set_ylim(bottom=0)
         rows = largest(self.cook, self.named)

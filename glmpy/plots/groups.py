@@ -6,8 +6,19 @@ import numpy as np
 import pandas as pd
 
 from glmpy.arrays import Floats
-from glmpy.errors import GlmpyError
-from glmpy.plots.canvas import ACCENT, GUIDE, LINE, MOST_TICKS, PLAIN, AxesLike, axes_for, cloud, label, make_room
+from glmpy.plots.canvas import (
+    ACCENT,
+    GUIDE,
+    LINE,
+    MOST_TICKS,
+    PLAIN,
+    AxesLike,
+    axes_for,
+    cloud,
+    evenly_spaced,
+    label,
+    make_room,
+)
 from glmpy.plots.quantiles import draw_quantiles
 from glmpy.plots.smoothing import lowess
 from glmpy.tails import critical_value
@@ -15,18 +26,15 @@ from glmpy.tails import critical_value
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_PANELS = 24
 MOST_GROUPS = 1000  # in a caterpillar; of more, evenly spaced ranks are drawn
 
 
 def plot_caterpillars(effects: pd.DataFrame, ax: AxesLike | None) -> "Figure":
     """A panel for each grouping factor and term of a table of conditional modes."""
     panels = effects.groupby(["grpvar", "term"], sort=False)
-    if len(panels) > MOST_PANELS:
-        raise GlmpyError(f"The plot would have {len(panels)} panels, and it takes up to {MOST_PANELS}.")
     figure, axes = axes_for(ax, len(panels))
     for own, ((factor, term), table) in zip(axes, panels):
-        ranks = np.linspace(0, len(table) - 1, min(len(table), MOST_GROUPS)).round().astype(int)
+        ranks = evenly_spaced(len(table), MOST_GROUPS)
         shown = table.sort_values("condval").iloc[ranks]
         reach = critical_value(0.95) * shown["condsd"]
         own.hlines(ranks, shown["condval"] - reach, shown["condval"] + reach, color="0.65", linewidth=1)

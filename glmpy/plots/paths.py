@@ -8,7 +8,7 @@ import pandas as pd
 
 from glmpy.arrays import Floats, Positions
 from glmpy.errors import optional
-from glmpy.plots.canvas import ACCENT, GUIDE, LINE, PLAIN, SERIES, AxesLike, axes_for, label, legend
+from glmpy.plots.canvas import ACCENT, GUIDE, LINE, PLAIN, SERIES, AxesLike, axes_for, evenly_spaced, label, legend
 from glmpy.tails import critical_value
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def plot_profile(powers: Floats, log_likelihoods: Floats, ax: AxesLike | None) -
 def plot_roc(curve: pd.DataFrame, auc: float, ax: AxesLike | None) -> "Figure":
     """The true positive rate against the false positive rate."""
     figure, (own,) = axes_for(ax, 1)
-    points = curve.iloc[np.linspace(0, len(curve) - 1, min(len(curve), MOST_CORNERS)).round().astype(int)]
+    points = curve.iloc[evenly_spaced(len(curve), MOST_CORNERS)]
     own.plot(points["fpr"], points["tpr"], color=LINE)
     own.plot([0, 1], [0, 1], **GUIDE)
     label(own, "False positive rate", "True positive rate", f"Area under the curve: {auc:.3f}")

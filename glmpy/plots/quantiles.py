@@ -18,7 +18,8 @@ SMALL_SAMPLE = 10  # up to this size, R takes Blom's plotting positions
 
 def largest(sizes: Floats, count: int) -> Positions:
     """The positions of the largest known values, largest first."""
-    sizes, count = np.nan_to_num(sizes, nan=-1), min(count, len(sizes))
+    sizes = np.nan_to_num(sizes, nan=-1)
+    count = min(count, len(sizes))
     rows = np.argpartition(-sizes, max(count - 1, 0))[:count]
     return rows[np.argsort(-sizes[rows])][: np.count_nonzero(sizes >= 0)]
 

@@ -69,9 +69,8 @@ def rootogram(
     axes.use_sticky_edges = False  # leave a margin below the lowest bar
     counts = np.arange(len(observed))
     heights = expected - observed if style == "suspended" else observed
-    axes.bar(
-        counts, heights, bottom=expected - observed if style == "hanging" else 0, color="#cccccc", edgecolor="gray"
-    )
+    bottoms = expected - observed if style == "hanging" else 0
+    axes.bar(counts, heights, bottom=bottoms, color="#cccccc", edgecolor="gray")
     axes.plot(counts, expected, color=ACCENT, marker="o", markersize=3)
     axes.axhline(0, color="black", linewidth=0.8)
     axes.locator_params(axis="x", integer=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from glmpy.arrays import Floats
+from glmpy.plots.canvas import evenly_spaced
 
 SPAN = 2 / 3  # the share of the points that each local line is fitted to
 MOST_POINTS = 5_000
@@ -18,7 +19,7 @@ def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     if len(known) > MOST_POINTS:
         known = known[:: max(len(known) // (20 * MOST_POINTS), 1)]  # few enough to sort quickly
-        known = known[np.argsort(x[known])][np.linspace(0, len(known) - 1, MOST_POINTS).astype(int)]
+        known = known[np.argsort(x[known])][evenly_spaced(len(known), MOST_POINTS)]
     return x[known], y[known]
 
 

@@ -1,5 +1,6 @@
 """The plot of the best subsets."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +20,7 @@ def plot_subsets(which: pd.DataFrame, criterion: Floats, name: str, ax: AxesLike
     figure, (own,) = axes_for(ax, 1)
     greys = np.linspace(0, PALEST, len(which))
     own.imshow(np.where(which, greys[:, None], 1), "gray", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
-    every = -(-len(which) // MOST_TICKS)
+    every = math.ceil(len(which) / MOST_TICKS)
     own.set_yticks(range(0, len(which), every), [f"{value:.3g}" for value in criterion[::every]], fontsize="small")
     label(own, "", name)
     level_ticks(own, list(which.columns))

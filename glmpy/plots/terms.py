@@ -1,5 +1,6 @@
 """Each term's share of the linear predictor, against its variable."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +14,18 @@ from glmpy.formula.values import Matrix, numbers
 from glmpy.inference.covariance import Covariance, covariance_of
 from glmpy.inference.covariates import covariates
 from glmpy.inference.prediction import TermChoice, Uncertainty, chosen_terms, term_predictor
-from glmpy.plots.canvas import ACCENT, LINE, MANY, AxesLike, axes_for, cloud, label, level_ticks
+from glmpy.plots.canvas import (
+    ACCENT,
+    LINE,
+    MANY,
+    MOST_PANELS,
+    AxesLike,
+    axes_for,
+    cloud,
+    evenly_spaced,
+    label,
+    level_ticks,
+)
 from glmpy.plots.smoothing import lowess
 from glmpy.public import public
 
@@ -23,7 +35,6 @@ if TYPE_CHECKING:
 
 BAND = 2  # standard errors to each side, as in R
 LEVEL_WIDTH = 0.35  # to each side of a level's place
-MOST_PANELS = 30
 MOST_CURVE_POINTS = 1000
 
 
@@ -45,12 +56,11 @@ def _carrier(fit: Fit, term: str) -> tuple[str, Floats, list[str]] | None:
 def _draw_term(ax: "Axes", x: Floats, levels: list[str], shares: Floats, errors: Floats | None) -> None:
     places, rows = np.unique(x, return_index=True)
     if levels:
-        runs = [
-            (place + np.array([-LEVEL_WIDTH, LEVEL_WIDTH]), np.array([row, row])) for place, row in zip(places, rows)
-        ]
+        sides = np.array([-LEVEL_WIDTH, LEVEL_WIDTH])
+        runs = [(place + sides, np.array([row, row])) for place, row in zip(places, rows)]
         level_ticks(ax, levels)
     else:
-        shown = np.unique(np.linspace(0, len(rows) - 1, MOST_CURVE_POINTS).astype(int))
+        shown = evenly_spaced(len(rows), MOST_CURVE_POINTS)
         runs = [(places[shown], rows[shown])]
     for across, own in runs:
         ax.plot(across, shares[own], color=LINE)
@@ -119,7 +129,7 @@ def termplot(
         if smooth and not levels:
             panel.plot(*lowess(x, shares + residuals, robust=True), color=ACCENT, linestyle="--")
         if rug:
-            marks = (x + jitter)[:: -(-len(x) // MANY)]
+            marks = (x + jitter)[:: math.ceil(len(x) / MANY)]
             panel.vlines(marks, 0, 0.03, color="0.25", linewidth=0.5, transform=panel.get_xaxis_transform())
         _draw_term(panel, x, levels, shares, errors[0] if se else None)
         label(panel, name, f"Partial for {term}")

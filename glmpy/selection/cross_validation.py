@@ -1,5 +1,6 @@
 """Cross-validation with R's folds."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -84,7 +85,7 @@ def draw_folds(size: int, wanted: int) -> tuple[Positions, int]:
     count = int(possible[np.argmin(np.abs(possible - wanted))])
     if count != wanted:
         warn(f"K has been set to {count}, as R does, to give folds of nearly equal size.")
-    return STREAM.without_replacement(count * -(-size // count), size) % count, count
+    return STREAM.without_replacement(count * math.ceil(size / count), size) % count, count
 
 
 def _same_span_whatever_learnt(fit: Fit) -> set[str]:

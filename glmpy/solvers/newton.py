@@ -183,9 +183,8 @@ def _coordinates(problem: NewtonProblem) -> _Coordinates:
     for members, triangle in zip(parameters.members, triangles):
         if id(triangle) not in places:
             places[id(triangle)] = transform.shape[1] + np.arange(triangle.rank)
-            transform = np.hstack(
-                [transform, np.eye(parameters.width)[:, parameters.column[members]] @ triangle.whitener]
-            )
+            own_columns = np.eye(parameters.width)[:, parameters.column[members]]
+            transform = np.hstack([transform, own_columns @ triangle.whitener])
     new_parameters = Parameters.of([places[id(triangle)] for triangle in triangles], transform.shape[1])
     own = replace(problem, rows=problem.rows.map(partial(_transformed, transform)), parameters=new_parameters)
     return _Coordinates(own, np.eye(len(new_parameters)), whitener, root, aliased, null, condition, NO_INFORMATION)

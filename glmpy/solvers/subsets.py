@@ -17,7 +17,8 @@ from glmpy.engine.triangle import triangulate
 from glmpy.progress import progress
 
 DEPENDENT = 1e-11  # of a column's sum of squares: with less left beside a subset, it adds nothing to that subset
-SAME_FIT = 1e-13  # a subset must be better by this much, or it is so only by rounding
+SAME_DECIMALS = 13
+SAME_FIT = 10.0**-SAME_DECIMALS  # a subset must be better by this much, or it is so only by rounding
 LEAST_EIGENVALUE = 1e-8  # of the correlations: a singular matrix is raised by this, so that it gives bounds
 LEAST_FOLLOWED = 4  # nodes of each level in a trial, however large they are
 BATCH_VALUES = 2**18  # in the nodes that advance together, so that they stay in the cache
@@ -59,7 +60,7 @@ def forward(best: Best, columns: Floats, y: Floats) -> None:
         if not len(usable):
             return
         rss = y @ y - (y @ columns)[usable] ** 2 / squares[usable]
-        order = np.argsort(rss.round(13), kind="stable")[: best.count]  # of equal columns, the first
+        order = np.argsort(rss.round(SAME_DECIMALS), kind="stable")[: best.count]  # of equal columns, the first
         for j, own in zip(usable[order], rss[order]):
             best.offer(np.append(members, j), own)
         chosen = usable[order[0]]
@@ -171,9 +172,8 @@ class Search:
         each = np.arange(len(hopeful))
 
         may_fix = np.flatnonzero(_diagonals(nodes.partial)[each, pivots] > DEPENDENT)
-        may_drop = np.flatnonzero(
-            (rss + costs.max(axis=1))[hopeful] < to_beat[hopeful, 1:].max(axis=1, initial=-np.inf)
-        )
+        rss_without_pivot = (rss + costs.max(axis=1))[hopeful]
+        may_drop = np.flatnonzero(rss_without_pivot < to_beat[hopeful, 1:].max(axis=1, initial=-np.inf))
         with_pivot = nodes.is_fixed.copy()
         with_pivot[each, nodes.free[each, pivots]] = True
         nodes.free[each, pivots] = nodes.free[:, -1]
@@ -201,7 +201,8 @@ class Search:
         while nodes.size and nodes.free.shape[1] > 1:
             most = max(BATCH_VALUES // nodes.partial[0].size, LEAST_FOLLOWED)
             if nodes.size > most:
-                nodes, stands_for = nodes.take(rng.permutation(nodes.size)[:most]), stands_for * nodes.size / most
+                stands_for *= nodes.size / most
+                nodes = nodes.take(rng.permutation(nodes.size)[:most])
             work += stands_for * nodes.partial.size
             yield work, stands_for == 1
             nodes = self._children(nodes)

@@ -49,6 +49,13 @@ def _re_form(value: object, what: str) -> str:
     return value
 
 
+def _component_name(first: object, second: object) -> str:
+    """broom.mixed's, from the one or two variables of a row of `VarCorr`."""
+    if isinstance(second, str):
+        return f"cor__{first}.{second}"
+    return f"sd__{first}" if isinstance(first, str) else "sd__Observation"
+
+
 RandomPart: TypeAlias = Annotated[str | float, _re_form]
 Ddf: TypeAlias = Literal["lme4", "Satterthwaite"]
 Panel: TypeAlias = Annotated[int, Whole(1, 3)]
@@ -149,9 +156,8 @@ class MixedModel(HasOwnVerbs, Model[Any]):
         terms = self._terms_in(re_form)
         if terms and (se_fit or interval not in ("none", False)) and type != "terms":
             raise GlmpyError('Errors and intervals are of the fixed effects alone, so give re_form="~0" too.')
-        return predict(
-            Model(self._fit.predicting(terms, allow_new_levels)), newdata, type, se_fit, interval, level, **options
-        )
+        with_effects: Model[Any] = Model(self._fit.predicting(terms, allow_new_levels))
+        return predict(with_effects, newdata, type, se_fit, interval, level, **options)
 
     @public()
     def simulate(  # type: ignore[override]
@@ -231,12 +237,7 @@ class MixedModel(HasOwnVerbs, Model[Any]):
         fixed.insert(0, "group", pd.Series(None, fixed.index, dtype=fixed["term"].dtype))
         fixed.insert(0, "effect", "fixed")
         table = self.VarCorr()
-        terms = [
-            f"cor__{first}.{second}"
-            if isinstance(second, str)
-            else f"sd__{first if isinstance(first, str) else 'Observation'}"
-            for first, second in zip(table["var1"], table["var2"])
-        ]
+        terms = list(map(_component_name, table["var1"], table["var2"]))
         random = pd.DataFrame({"effect": "ran_pars", "group": table["grp"], "term": terms, "estimate": table["sdcor"]})
         parts = {"fixed": fixed, "ran_pars": random}
         return parts[effects] if effects else pd.concat(parts.values(), ignore_index=True)
@@ -256,9 +257,8 @@ class MixedModel(HasOwnVerbs, Model[Any]):
             raise GlmpyError("which is empty. Give panels' numbers from 1 to 3.")
         shown = sample.with_weight()
         means = sample.rows.collect(partial(predictions, fit.estimates, fit.scale("response")))[0, shown]
-        residuals = pd.Series(
-            sample.rows.collect(fit.residuals("pearson"))[shown] / (fit.sigma or 1), sample.labels[shown]
-        )
+        scaled = sample.rows.collect(fit.residuals("pearson")) / (fit.sigma or 1)
+        residuals = pd.Series(scaled[shown], sample.labels[shown])
         return plot_residuals(means, residuals, numbers, id_n, ax, is_normal=fit.sigma is not None)
 
 

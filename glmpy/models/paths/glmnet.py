@@ -139,9 +139,8 @@ class NetProblem:
         family, offset = settings.family, arguments.offset
         has_numbers = offset is not None and not isinstance(offset, str)
         response = y if is_formula(x) else family.as_in_a_formula(y)
-        data = SeriesData.of(
-            x, response, family.rule, replace(arguments, offset=None) if has_numbers else arguments, env
-        )
+        evaluated = replace(arguments, offset=None) if has_numbers else arguments
+        data = SeriesData.of(x, response, family.rule, evaluated, env)
         encoding = data.sample.encoding
         width = len(data.design.names)
         predictors = family.predictors(encoding.response)

@@ -113,9 +113,8 @@ def descend(criterion: MixedCriterion, roots: list[Floats], coef: Floats | None)
             is_inside = coef is None and last.converged and min(map(np.min, Chart(roots).deviations)) > WELL_INSIDE
             if last.is_last or is_inside:
                 break
-    found = MixedOptimum(
-        roots, coef, last.point.value, last.hessian, rounds, is_inside or (last.is_last and last.converged)
-    )
+    converged = is_inside or (last.is_last and last.converged)
+    found = MixedOptimum(roots, coef, last.point.value, last.hessian, rounds, converged)
     return _with_exact_zeros(criterion, found)
 
 

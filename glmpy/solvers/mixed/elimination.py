@@ -143,9 +143,8 @@ class Elimination:
                 alone = np.einsum("abg,bg->ag", step.K, sides[-1])
                 crossed = crossed - np.sum([own.T @ b for own, b in zip(step.with_rest, alone)], axis=0)[:count]
             if place < len(structure.parents):
-                carried = structure.summed(
-                    place, carried[len(step.K) :] - np.einsum("ahg,ag->hg", step.with_holders, alone)
-                )
+                on_holders = np.einsum("ahg,ag->hg", step.with_holders, alone)
+                carried = structure.summed(place, carried[len(step.K) :] - on_holders)
         rest = np.concatenate([self.K @ crossed, np.zeros(len(self.others))])
         effects = self.structure.by_factor(rest)
         holders = None

@@ -50,9 +50,8 @@ class LaplaceCriterion:
         eta = fixed + effects_in_rows(self.block.groups, effects)
         rows = self.family.row_loss(self.block.y, eta)
         penalty = sum(np.vdot(b, v) for b, v in zip(effects, totals))
-        return Modes(
-            effects, totals, eta, rows, float(2 * self.block.total(half_deviances(self.block, rows.loss)) + penalty)
-        )
+        deviance = 2 * self.block.total(half_deviances(self.block, rows.loss))
+        return Modes(effects, totals, eta, rows, float(deviance + penalty))
 
     def eliminated(self, weights: Floats, roots: Sequence[Floats]) -> Elimination:
         """The random effects integrated out under some working weights."""
@@ -63,9 +62,8 @@ class LaplaceCriterion:
         """Each row's own second derivative, in place of Fisher's expected one."""
         curvature = modes.rows.weight
         if not self.is_canonical:
-            curvature = curvature - modes.rows.score * self.family.variance.curvature_correction(
-                self.family.link, modes.eta
-            )
+            correction = self.family.variance.curvature_correction(self.family.link, modes.eta)
+            curvature = curvature - modes.rows.score * correction
         weighted: Floats = self.block.weighted(np.broadcast_to(curvature, self.block.size))
         return weighted
 
@@ -78,9 +76,8 @@ class LaplaceCriterion:
             elimination = self.eliminated(weights, roots)
         pull = self.block.weighted(here.rows.score) + weights * (here.eta - fixed)
         effects = elimination.solve(self.structure.totals(groups, pull))
-        return self._at(
-            fixed, effects, self.structure.totals(groups, pull - weights * effects_in_rows(groups, effects))
-        )
+        left = pull - weights * effects_in_rows(groups, effects)
+        return self._at(fixed, effects, self.structure.totals(groups, left))
 
     def _halfway(self, fixed: Floats, here: Modes, there: Modes) -> Modes:
         effects, totals = ([(a + b) / 2 for a, b in zip(*pair)] for pair in zip(here[:2], there[:2]))
@@ -119,9 +116,8 @@ class LaplaceCriterion:
         """Fisher's weights, which lme4's approximation uses, and their derivatives in the linear predictor."""
         link = self.family.link
         weights = self.block.weighted(np.broadcast_to(modes.rows.weight, self.block.size))
-        return weights, weights * (
-            link.relative_bend(modes.eta) + self.family.variance.curvature_correction(link, modes.eta)
-        )
+        relative_slopes = link.relative_bend(modes.eta) + self.family.variance.curvature_correction(link, modes.eta)
+        return weights, weights * relative_slopes
 
     def _nowhere(self, roots: Sequence[Floats], coef: Floats) -> Evaluation:
         return Evaluation(math.inf, [np.full(root.shape, np.nan) for root in roots], np.full(len(coef), np.nan))
@@ -146,9 +142,8 @@ class LaplaceCriterion:
         through_modes = [(moved - v) @ v.T for moved, v in pairs]
         triples = zip(derivatives.in_roots, through_modes, elimination.roots)
         in_roots = structure.of_terms([direct + (own + own.T) @ root for direct, own, root in triples])
-        return Evaluation(
-            self.constant + modes.value + elimination.log_det, in_roots, self.columns @ (in_eta - 2 * scores)
-        )
+        in_coef = self.columns @ (in_eta - 2 * scores)
+        return Evaluation(self.constant + modes.value + elimination.log_det, in_roots, in_coef)
 
 
 class QuadratureCriterion(LaplaceCriterion):
@@ -190,13 +185,11 @@ class QuadratureCriterion(LaplaceCriterion):
         slopes = 2 * posterior * (u - deviation * totals)
         in_log_det = 1 - width * (self.nodes @ slopes) / 2
         in_eta = (in_log_det * (deviation * width) ** 2)[codes] * z * z * weight_slopes
-        in_mode = (slopes.sum(axis=0) + deviation * by_group(in_eta * z)) / (
-            1 + deviation**2 * by_group(curvature * z * z)
-        )
+        mode_curvature = 1 + deviation**2 * by_group(curvature * z * z)
+        in_mode = (slopes.sum(axis=0) + deviation * by_group(in_eta * z)) / mode_curvature
         in_eta -= deviation * in_mode[codes] * z * curvature
-        in_deviation = (
-            mode * by_group(in_eta * z) + in_mode * mode / deviation - 2 * (posterior * u * totals).sum(axis=0)
-        )
+        in_deviation = mode * by_group(in_eta * z) + in_mode * mode / deviation
+        in_deviation -= 2 * (posterior * u * totals).sum(axis=0)
         in_deviation += 2 * in_log_det * width**2 * information * deviation
         in_coef = self.columns @ (in_eta - 2 * (posterior[:, codes] * scores).sum(axis=0))
         return Evaluation(value, [roots[0] * in_deviation.sum() / deviation], in_coef)

@@ -89,9 +89,8 @@ class LinearCriterion:
         """Z'W times the residuals from some coefficients."""
         products = self.products
         multipliers = np.concatenate([np.zeros(self.structure.crossed_size), -coef, [1]])
-        return self.structure.as_effects(
-            np.array([own @ multipliers for own in products.coupling]), products.rest @ multipliers
-        )
+        of_chain = np.array([own @ multipliers for own in products.coupling])
+        return self.structure.as_effects(of_chain, products.rest @ multipliers)
 
     def start(self) -> list[Floats]:
         """Roots by the method of moments, as if each column's effects were alone. The response's variance is 1."""
@@ -101,8 +100,8 @@ class LinearCriterion:
         totals = self.totals(np.zeros(len(products.rest) - structure.crossed_size - 1))
         for total, squares in zip(totals, structure.as_effects(products.chain.diagonal().T, products.rest.diagonal())):
             explained = np.divide(total**2, squares, out=np.zeros(total.shape), where=squares > 0).sum(axis=1)
-            shares.append(
-                np.clip((explained - total.shape[1]) / max(structure.size - total.shape[1], 1), LEAST_SHARE, MOST_SHARE)
-            )
+            groups = total.shape[1]
+            share = (explained - groups) / max(structure.size - groups, 1)
+            shares.append(np.clip(share, LEAST_SHARE, MOST_SHARE))
         residual = max(1 - sum(map(np.sum, shares)), (1 - max(map(np.max, shares))) / 3)
         return structure.of_terms([np.diag(np.sqrt(own / residual)) for own in shares])

@@ -89,7 +89,8 @@ class _Profile:
         if self.parameter.kind == "cor":  # the first deviation and the length must be positive, or the sign would turn
             signs = np.where(x[[place - 1, place + 1]] < 0, -1, 1)
             direction = np.array([math.sin(x[place]), math.cos(x[place])]) * signs[1]
-            x[place - 1], x[place : place + 2] = abs(x[place - 1]), x[place + 1] * direction
+            x[place - 1] = abs(x[place - 1])
+            x[place : place + 2] = x[place + 1] * direction
         sigma = math.exp(x[count]) if self.solution.sigma else None
         roots = []
         for axes, entries in zip(self.axes, np.split(x[:count], self.ends[:-1])):
@@ -98,16 +99,13 @@ class _Profile:
             roots.append(axes @ lower / (sigma or 1))
         found = self.solution.criterion.evaluate(roots, self.turn @ x[count + bool(sigma) :], sigma)
         in_roots = found.in_roots
-        in_entries = [
-            (axes.T @ own / (sigma or 1))[lower_triangle(axes.shape[1])] for axes, own in zip(self.axes, in_roots)
-        ]
+        in_lowers = [axes.T @ own / (sigma or 1) for axes, own in zip(self.axes, in_roots)]
+        in_entries = [own[lower_triangle(len(own))] for own in in_lowers]
         in_log_sigma = [found.in_log_sigma - sum(map(np.vdot, in_roots, roots))] if sigma else []
         gradient = np.concatenate([*in_entries, in_log_sigma, found.in_coef @ self.turn])
         if self.parameter.kind == "cor":
-            gradient[place - 1], gradient[place + 1] = (
-                signs[0] * gradient[place - 1],
-                gradient[place : place + 2] @ direction,
-            )
+            gradient[place - 1] *= signs[0]
+            gradient[place + 1] = gradient[place : place + 2] @ direction
         return found.value, gradient
 
     def rise(self, held: float) -> float:
@@ -129,11 +127,8 @@ class _Profile:
         if math.isinf(room) or self.rise(centre + side * room) > target:
             first = FIRST_DISTANCE
             if kind == "fixed":
-                first = (
-                    target
-                    * (self.solution.sigma or 1)
-                    * float(np.linalg.norm(self.turn[:, 0] @ self.solution.coef_root))
-                )
+                unscaled_error = float(np.linalg.norm(self.turn[:, 0] @ self.solution.coef_root))
+                first = target * (self.solution.sigma or 1) * unscaled_error
 
             def rise(distances: Floats, which: Positions) -> Floats:
                 return np.array([self.rise(centre + side * distances[0]) if distances[0] < room else math.inf])

@@ -128,9 +128,8 @@ def solve_generalised(problem: Problem, structure: Structure, nodes: int) -> Mix
     block = without_design(rows)
     block = block._replace(groups=structure.whitened(block))
     constant = -2 * log_likelihood(problem, plain) - plain.deviance  # that of the saturated model
-    criterion = LaplaceCriterion(
-        block, rows.collect(partial(_columns, units.basis)), structure, problem.family, constant
-    )
+    columns = rows.collect(partial(_columns, units.basis))
+    criterion = LaplaceCriterion(block, columns, structure, problem.family, constant)
     if nodes > 1:
         criterion = QuadratureCriterion(criterion, nodes)
     start: list[Floats] = [FIRST_DEVIATION * np.eye(whitener.shape[1]) for whitener in structure.whiteners]

@@ -197,9 +197,8 @@ class Structure:
         places = np.concatenate([places, np.arange(self.crossed_size, width)[:, None].repeat(size, axis=1)])
         values = np.concatenate([values, others])
         if self.size * width > DENSE_VALUES:
-            return sparse.csr_array(
-                (values.T.ravel(), places.T.ravel(), np.arange(size + 1) * len(places)), (size, width)
-            )
+            row_starts = np.arange(size + 1) * len(places)
+            return sparse.csr_array((values.T.ravel(), places.T.ravel(), row_starts), (size, width))
         rest = np.zeros((size, width))
         rest[np.arange(size), places] = values
         return rest
@@ -219,9 +218,8 @@ class Structure:
             return Products(chain, (np.empty((count, 0)),) * len(z), np.empty((0, 0)))
         if not sparse.issparse(rest):
             rest = np.ascontiguousarray(rest)
-            return Products(
-                chain, tuple(cell_sums(codes, count, own) @ rest for own in weighted), rest.T * weights @ rest
-            )
+            coupling = [cell_sums(codes, count, own) @ rest for own in weighted]
+            return Products(chain, tuple(coupling), rest.T * weights @ rest)
         coupling = [cell_sums(codes, count, own).tocsr() @ rest for own in weighted]
         entries = self.size * sum(self.widths[factor] for factor in self.crossed) + count * len(others)
         if count * rest.shape[1] < max(entries / SPARSE_SHARE, DENSE_VALUES):

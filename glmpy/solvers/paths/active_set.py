@@ -88,7 +88,8 @@ class GramCurvature:
 
     def _keep(self, is_kept: Mask) -> None:
         """Take columns out of the factor. Their rows are rotated into the rest."""
-        self.members, columns = self.members[is_kept], self.factor.T[is_kept]
+        self.members = self.members[is_kept]
+        columns = self.factor.T[is_kept]
         self.factor = columns.compress(is_kept, axis=1).T
         if len(self.members):
             panel = min(len(self.members), LAPACK_PANEL)
@@ -124,7 +125,8 @@ class GramCurvature:
         is_added[self.members] = False
         if not is_added.any() or self._add(is_added.nonzero()[0], ridge):
             return
-        self.damping, self.members = DAMPING, self.members[:0]
+        self.damping = DAMPING
+        self.members = self.members[:0]
         if not self._add(is_active.nonzero()[0], ridge + DAMPING * (self.gram.diagonal() <= 0)):
             raise FloatingPointError("The curvature is not finite.")
 

@@ -89,9 +89,9 @@ def _selected(columns: Positions, block: Block) -> Block:
 def _scores(likelihood: Likelihood, columns: Positions, coefs: Floats, block: Block) -> Floats:
     """Of all columns, at several coefficients of some of them."""
     etas = _selected(columns, block).design.times(coefs.reshape(-1, len(columns))).reshape(*coefs.shape[:2], -1)
-    scores = [
-        likelihood.derivatives(block.y, eta if block.offset is None else eta + block.offset).score for eta in etas
-    ]
+    if block.offset is not None:
+        etas += block.offset
+    scores = [likelihood.derivatives(block.y, eta).score for eta in etas]
     return block.design.transpose_times(block.weighted(np.concatenate(scores))).reshape(*coefs.shape[:2], -1)
 
 
