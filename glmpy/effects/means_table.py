@@ -60,15 +60,10 @@ class Means:
         found = []
         for rows in self.groups():
             known = rows[~np.isnan(errors[rows])]
-            rank = (
-                np.linalg.matrix_rank(self.quantities.gradient[known]) if self.adjust == "scheffe" and len(known) else 0
-            )
-            found.append(
-                (
-                    rows,
-                    ContrastFamily(self.adjust, len(known), int(rank), df[rows] if isinstance(df, np.ndarray) else df),
-                )
-            )
+            needs_rank = self.adjust == "scheffe" and len(known) > 0
+            rank = int(np.linalg.matrix_rank(self.quantities.gradient[known])) if needs_rank else 0
+            own_df = df[rows] if isinstance(df, np.ndarray) else df
+            found.append((rows, ContrastFamily(self.adjust, len(known), rank, own_df)))
         return found
 
     def _remarks(self, families: list[ContrastFamily]) -> list[str]:
