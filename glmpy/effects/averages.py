@@ -14,10 +14,12 @@ from glmpy.effects.changes import Change, changes_of, ends_at
 from glmpy.effects.quantities import Quantities
 from glmpy.effects.scenarios import Averaging
 from glmpy.errors import GlmpyError
+from glmpy.fit.contract import Fit
 from glmpy.fit.fitted import AnyFitted, unwrap
 from glmpy.fit.needs import Need
 from glmpy.formula.conversion import as_text
 from glmpy.formula.labels import in_order
+from glmpy.formula.scope import scope_keys
 from glmpy.formula.values import Value, size
 from glmpy.inference.covariance import Covariance, covariance_of
 from glmpy.inference.covariates import check_predictor, given_values, predictor_names
@@ -36,6 +38,14 @@ Comparison: TypeAlias = Literal[
 
 def _listed(names: Names | None) -> list[str]:
     return list(dict.fromkeys(as_list(names)))
+
+
+def _usual_variables(fit: Fit) -> list[str]:
+    """All but those that only the factors after a bar use."""
+    terms = fit.schema.terms
+    shown = [term for term in terms.terms if term not in terms.fixed_effects]
+    used = scope_keys(terms.variables[label] for term in shown for label in term)
+    return [name for name in predictor_names(fit) if name in used]
 
 
 def _asked(fit: AnyFitted, variables: VariableChoice | None) -> dict[str, object]:
@@ -222,7 +232,7 @@ def avg_comparisons(
     fit, newdata, type, vcov, by, conf_level, wts
         As for `avg_predictions`.
     variables : str, list or dict, optional
-        By default all. A factor's levels are compared with its first, an indicator's 1 with 0, and a number with
+        By default all but fixed effects. A factor's levels are compared with its first, an indicator's 1 with 0, and a number with
         itself plus 1. A dict gives others: two values; an amount to add; ``"sd"``, ``"2sd"``, ``"iqr"`` or
         ``"minmax"``; and for a factor ``"sequential"`` or ``"pairwise"``.
     comparison : {"difference", "ratio", "lnratio", "lnor"}
@@ -243,7 +253,7 @@ def avg_comparisons(
     0  wool  mean(B) / mean(A)     0.814      0.042
     """
     inner = unwrap(fit, "avg_comparisons", Need.OPTIMUM, Need.INTERVALS, Need.COVARIANCE)
-    asked = _asked(fit, predictor_names(inner) if variables is None else variables)
+    asked = _asked(fit, _usual_variables(inner) if variables is None else variables)
     kind = comparison.removesuffix("avg")
     averaging = Averaging(inner, "avg_comparisons", newdata, list(asked), _listed(by), type, wts)
     null = float(kind == "ratio") if hypothesis is None else hypothesis
@@ -285,6 +295,6 @@ def avg_slopes(
     0   wt    dY/dX    -5.845       0.51
     """
     inner = unwrap(fit, "avg_slopes", Need.OPTIMUM, Need.INTERVALS, Need.COVARIANCE)
-    asked = _asked(fit, predictor_names(inner) if variables is None else variables)
+    asked = _asked(fit, _usual_variables(inner) if variables is None else variables)
     averaging = Averaging(inner, "avg_slopes", newdata, list(asked), _listed(by), type, wts)
     return _table(fit, *_effects(averaging, asked, "difference", wants_slope=True), vcov, conf_level, hypothesis)

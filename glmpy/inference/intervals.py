@@ -115,7 +115,8 @@ def confint_default(fit: AnyFitted, parm: Coefficients | None = None, level: Lev
         2.5 %  97.5 %
     wt  -6.84   -1.21
     """
-    estimates = unwrap(fit, "confint_default", Need.OPTIMUM, Need.INTERVALS).estimates
-    chosen = choose_coefficients(estimates.names, parm)
+    inner = unwrap(fit, "confint_default", Need.OPTIMUM, Need.INTERVALS)
+    estimates = inner.estimates
+    chosen = np.flatnonzero(inner.is_shown) if parm is None else choose_coefficients(estimates.names, parm)
     limits = estimates.wald_limits(estimates.errors(), level, math.inf)
     return limits_table(limits[chosen], estimates.names[chosen], level)

@@ -1,5 +1,7 @@
 """broom's tables with one row for each coefficient or test, and one for the model."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
@@ -56,11 +58,12 @@ def _of_fit(fit: AnyFitted, level: float | None, vcov: Covariance | None) -> pd.
     tests = (estimates.wald_tests(parts.errors, inner.robust_df) if is_robust else parts.tests).to_numpy()
     values = np.full((len(estimates.names), 4), np.nan)
     values[~estimates.aliased, : tests.shape[1]] = tests
-    columns = dict(zip(("estimate", "std_error", "statistic", "p_value"), values.T))
+    shown = np.flatnonzero(inner.is_shown)  # with thresholds and theta, which confint leaves out by default
+    columns = dict(zip(("estimate", "std_error", "statistic", "p_value"), values[shown].T))
     if level is not None:
-        every_parameter = np.arange(len(estimates.names))  # by default, confint leaves out thresholds and theta
-        columns |= dict(zip(_LIMITS, limits_of(fit, every_parameter, level, covariance).T))
-    return pd.DataFrame(inner.term_labels() | columns)
+        columns |= dict(zip(_LIMITS, limits_of(fit, shown, level, covariance).T))
+    labels = {header: list(compress(own, inner.is_shown)) for header, own in inner.term_labels().items()}
+    return pd.DataFrame(labels | columns)
 
 
 def _renamed(table: pd.DataFrame) -> pd.DataFrame:

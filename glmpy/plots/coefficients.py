@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import compress
+from itertools import chain, compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -204,7 +204,8 @@ def plot_coef(
     """
     models, titles = fits_and_titles("plot_coef", [fit], names)
     fits = [unwrap(model) for model in models]
-    keys = list(dict.fromkeys(key for own in fits for key in compress(coefficient_keys(own), ~own.estimates.aliased)))
+    estimated = [compress(coefficient_keys(own), own.is_shown & ~own.estimates.aliased) for own in fits]
+    keys = list(dict.fromkeys(chain.from_iterable(estimated)))
     if terms is None:
         wanted = [key for key in keys if intercept or key.term != "(Intercept)"]
     else:

@@ -176,6 +176,17 @@ def test_the_bar_hides_rows_and_a_long_summary_is_cut(wide):
     assert 'getOption("max.print") -- omitted 10006 rows' in str(summary(written_out))
 
 
+def test_tables_and_plots_leave_out_the_rows_after_the_bar():
+    d = panel()
+    fit, written_out = (glm(f"n ~ x + year {right}", d, "poisson") for right in ("| g", "+ factor(g)"))
+    table = fit.tidy(conf_int=True).set_index("term")
+    assert list(table.index) == list(fit.confint_default().index) == ["(Intercept)", "x", "year"]
+    assert_allclose(table[["conf_low", "conf_high"]], written_out.confint(list(table.index)), atol=1e-6)
+    assert_allclose(table["std_error"], written_out.se[table.index])
+    assert [tick.get_text() for tick in fit.plot_coef().axes[0].get_yticklabels()] == ["x", "year"]
+    assert_allclose(fit.avg_slopes()["estimate"], written_out.avg_slopes(variables=["x", "year"])["estimate"])
+
+
 def test_the_bar_survives_update_and_saving(wide, tmp_path):
     d, fit = wide
     assert fit.update(". ~ . - year").formula == "y ~ x | g + h"
