@@ -232,9 +232,9 @@ def avg_comparisons(
     fit, newdata, type, vcov, by, conf_level, wts
         As for `avg_predictions`.
     variables : str, list or dict, optional
-        By default all but fixed effects. A factor's levels are compared with its first, an indicator's 1 with 0, and a number with
-        itself plus 1. A dict gives others: two values; an amount to add; ``"sd"``, ``"2sd"``, ``"iqr"`` or
-        ``"minmax"``; and for a factor ``"sequential"`` or ``"pairwise"``.
+        By default all but fixed effects. A factor's levels are compared with its first, an indicator's 1 with 0, and
+        a number with itself plus 1. A dict gives others: two values; an amount to add; ``"sd"``, ``"2sd"``,
+        ``"iqr"`` or ``"minmax"``; and for a factor ``"sequential"`` or ``"pairwise"``.
     comparison : {"difference", "ratio", "lnratio", "lnor"}
         Of the two averages: so ``"ratio"`` is a marginal risk ratio, and ``"lnor"`` a marginal log odds ratio.
     hypothesis : float, optional
