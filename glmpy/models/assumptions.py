@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from scipy import special
 
 from glmpy.arguments import Whole
 from glmpy.arrays import Floats
-from glmpy.classical.result import TestResult
+from glmpy.classical.result import Alternative, TestResult, hypothesis, p_value_for, side_of
 from glmpy.engine.parameters import Parameters
 from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
@@ -23,6 +23,8 @@ from glmpy.printing.tables import AnovaTable
 from glmpy.public import public
 from glmpy.solvers.newton import NewtonProblem, RowDerivatives, newton
 from glmpy.tails import chi_squared_p
+
+_DISPERSION_TESTS = {"greater": "Overdispersion test", "less": "Underdispersion test", "two.sided": "Dispersion test"}
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ def _auxiliary_sums(coef: Floats, link: Link, trafo: int, block: Block) -> Float
 def dispersiontest(
     fit: FamilyModel,
     trafo: Annotated[int, Whole(1, 2)] | None = None,
-    alternative: Literal["greater", "two.sided", "less"] = "greater",
+    alternative: Alternative = "greater",
 ) -> TestResult:
     """Cameron and Trivedi's (1990) test of overdispersion in a Poisson model, as in AER.
 
@@ -131,17 +133,13 @@ def dispersiontest(
     alpha = xy / xx
     z = alpha / math.sqrt(max(yy - alpha * xy, 0) / (cases - 1) / xx) if cases > 1 else math.nan
     name, null = ("alpha", 0) if trafo else ("dispersion", 1)
-    title, p, words = {
-        "greater": ("Overdispersion", special.ndtr(-z), "greater than"),
-        "less": ("Underdispersion", special.ndtr(z), "less than"),
-        "two.sided": ("Dispersion", 2 * special.ndtr(-abs(z)), "not equal to"),
-    }[alternative]
+    side = side_of(alternative)
     return TestResult(
-        f"{title} test",
+        _DISPERSION_TESTS[side],
         inner.formula,
-        float(p),
+        p_value_for(side, special.ndtr(z), special.ndtr(-z)),
         statistics={"z": z},
         estimates={name: alpha + null},
-        alternative=alternative,
-        hypothesis=f"true {name} is {words} {null}",
+        alternative=side,
+        hypothesis=hypothesis(name, side, null),
     )
