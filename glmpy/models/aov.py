@@ -154,9 +154,8 @@ class Comparisons(Printed, Drawable, dict[str, NamedMatrix]):
 
     def plot(self, ax: AxesLike | None = None) -> "Figure":
         """Draw each term's intervals in a panel."""
-        return plot_intervals(
-            {term: table.iloc[:, :3] for term, table in self.items()}, "Difference in means", "", 0, ax
-        )
+        panels = {term: table[["diff", "lwr", "upr"]] for term, table in self.items()}
+        return plot_intervals(panels, "Difference in means", "", 0, ax)
 
 
 def _cells(fit: Fit, term: Term) -> tuple[Positions, list[str]]:
@@ -175,9 +174,8 @@ def _effects(fit: LinearFit, term: Term) -> Floats:
     """What a term and its margins add to each row's fit, each after the terms before it."""
     triangle = fit.solution.triangle
     schema = fit.schema
-    own = np.isin(
-        triangle.kept, schema.columns(tuple(coded for coded in schema.layout if set(coded.labels) <= set(term)))
-    )
+    with_margins = tuple(coded for coded in schema.layout if set(coded.labels) <= set(term))
+    own = np.isin(triangle.kept, schema.columns(with_margins))
     coef = triangle.whitener[:, own] @ (triangle.R @ fit.solution.coef[triangle.kept])[own]
     return fit.local("TukeyHSD").rows.collect(lambda block: block.design.times(coef))
 

@@ -55,7 +55,8 @@ class NegativeBinomialEstimator(IterativeEstimator):
 
 
 class _Tables(LikelihoodRatioTables):
-    models, df_header = "Negative Binomial Models", "   df"
+    models = "Negative Binomial Models"
+    df_header = "   df"
 
     def describe(self, fits: Sequence[Fit]) -> Mapping[str, Sequence[float]]:
         return {

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 EXACT_DURBIN_WATSON = 100  # rows, below which R's p-value is exact
 MOST_EXACT_ROWS = 5000  # since that takes the eigenvalues of a square matrix of the rows
 PLOTTED_POWERS = 100
+MAX_POWER = 100  # far beyond any useful one; a larger one soon overflows
 POWERS_AT_ONCE = 16
 _AUTOCORRELATION = {"greater": "greater than", "less": "less than", "two.sided": "not"}
 
@@ -274,9 +275,11 @@ def boxcox(
             f"boxcox needs a model without an offset, in which {inner.encoding.response.label} is positive."
         )
     powers = np.arange(-20, 21) / 10 if lambda_ is None else as_floats(lambda_, "lambda_").ravel()
-    if not (len(powers) and (np.abs(powers) <= 100).all()):
-        raise GlmpyError("lambda_ must hold powers from -100 to 100.")
-    if plotit and len(powers) < PLOTTED_POWERS if interp is None else interp:
+    if not (len(powers) and (np.abs(powers) <= MAX_POWER).all()):
+        raise GlmpyError(f"lambda_ must hold powers from {-MAX_POWER} to {MAX_POWER}.")
+    if interp is None:
+        interp = plotit and len(powers) < PLOTTED_POWERS
+    if interp:
         powers = np.linspace(powers.min(), powers.max(), PLOTTED_POWERS)
     log_mean = float(np.log(y).mean())
     groups = np.array_split(powers, math.ceil(len(powers) / POWERS_AT_ONCE))

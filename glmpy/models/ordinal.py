@@ -153,10 +153,10 @@ class OrdinalFit(LikelihoodFit):
         ]
 
     def print_lines(self) -> list[str]:
-        vectors = self.labelled(self.estimates.reported), self.thresholds
-        return self._lines(
-            *(named_vector(list(v.index), format_numbers(v.tolist())) if len(v) else [] for v in vectors)
-        )
+        def lines_of(values: pd.Series) -> list[str]:
+            return named_vector(list(values.index), format_numbers(values.tolist())) if len(values) else []
+
+        return self._lines(lines_of(self.labelled(self.estimates.reported)), lines_of(self.thresholds))
 
     def summary_lines(self, parts: SummaryParts) -> list[str]:
         digits = parts.digits or DIGITS

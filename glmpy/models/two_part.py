@@ -108,9 +108,8 @@ class TwoPartFit(LikelihoodFit):
 
     @property
     def names(self) -> list[str]:
-        return [
-            ("count_", "zero_", "")[part] + name for part, name in zip(self.parameters.predictor, self._column_names)
-        ]
+        prefixes = {COUNT: "count_", ZERO: "zero_", LOG_THETA: ""}
+        return [prefixes[part] + name for part, name in zip(self.parameters.predictor, self._column_names)]
 
     @property
     def theta(self) -> float | None:
@@ -205,7 +204,10 @@ class TwoPartFit(LikelihoodFit):
 class ZeroInflatedFit(TwoPartFit):
     """A fit from `zeroinfl`."""
 
-    count_word, zero_title, between_parts, theta_format = "", "Zero-inflation", ("",), "Theta = {} "
+    count_word = ""
+    zero_title = "Zero-inflation"
+    between_parts = ("",)
+    theta_format = "Theta = {} "
 
     def zero_scale(self) -> Scale:
         return PartScale(self.likelihood.link, predictor=ZERO)
@@ -214,7 +216,10 @@ class ZeroInflatedFit(TwoPartFit):
 class HurdleFit(TwoPartFit):
     """A fit from `hurdle`."""
 
-    count_word, zero_title, between_parts, theta_format = "truncated ", "Zero hurdle", (), "Theta: count = {}"
+    count_word = "truncated "
+    zero_title = "Zero hurdle"
+    between_parts = ()
+    theta_format = "Theta: count = {}"
 
     def zero_scale(self) -> Scale:
         return LogScale(logarithms=[self.likelihood.log_multiplier])

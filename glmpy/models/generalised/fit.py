@@ -107,7 +107,7 @@ class FamilyFit(FamilyMeans):
     @cached_property
     def estimates(self) -> Estimates:
         solution = self.solution
-        triangle = self.solution.triangle
+        triangle = solution.triangle
         return Estimates(
             names=name_index(self.schema.names),
             values=solution.coef,
@@ -185,9 +185,8 @@ class FamilyFit(FamilyMeans):
 
     def response_law(self, count: int) -> ResponseLaw:
         sample = self.local("simulate")
-        means, weights = (
-            sample.rows.collect(own) for own in (partial(means_at, self.family, self.solution.coef), Block.weights)
-        )
+        means = sample.rows.collect(partial(means_at, self.family, self.solution.coef))
+        weights = sample.rows.collect(Block.weights)
         drawn = sample.with_weight()
         return self.family.law(means[drawn], weights[drawn], self.estimates.dispersion)
 
@@ -246,9 +245,8 @@ class FamilyFit(FamilyMeans):
             yield from super().reweighted(counts)
             return
         seen = self.local("Resampling").with_weight()
-        for coef, own in zip(
-            batch_of_refits(self.problem, self.solution, self._leverage[seen], counts[:, seen]), counts
-        ):
+        coefs = batch_of_refits(self.problem, self.solution, self._leverage[seen], counts[:, seen])
+        for coef, own in zip(coefs, counts):
             if np.isnan(coef).any():
                 yield from super().reweighted(own[None])
             else:

@@ -74,7 +74,8 @@ class Descent(Method, DescentSettings):
 class BatchDescent(Descent):
     """Gradient descent on all rows at once."""
 
-    name, iterations = "gd", "gradient descent (gd) iterations"
+    name = "gd"
+    iterations = "gradient descent (gd) iterations"
 
     def solve(self, problem: Problem, start: Floats | None, intercept: bool, seed: int | None) -> Solution:
         return descend(BatchStepper(problem, self), start, intercept) if problem.width else irls(problem)
@@ -83,7 +84,8 @@ class BatchDescent(Descent):
 class StochasticDescent(Descent):
     """Gradient descent on batches of rows."""
 
-    name, iterations = "sgd", "stochastic gradient descent (sgd) passes"
+    name = "sgd"
+    iterations = "stochastic gradient descent (sgd) passes"
 
     def solve(self, problem: Problem, start: Floats | None, intercept: bool, seed: int | None) -> Solution:
         return descend(StochasticStepper(problem, self, seed), start, intercept) if problem.width else irls(problem)

@@ -134,9 +134,8 @@ class MixedFit(FamilyMeans):
         """Each random term's covariance."""
         design = self.design
         groups = distinct_groups([design.groupings[factor].label for factor in design.factors])
-        return [
-            Component(*own) for own in zip(groups, (schema.names for schema in design.schemas), self.solution.roots)
-        ]
+        columns = [schema.names for schema in design.schemas]
+        return list(map(Component, groups, columns, self.solution.roots))
 
     @cached_property
     def effects(self) -> list[Floats]:
@@ -255,9 +254,8 @@ class MixedFit(FamilyMeans):
         """With new random effects, but for the terms that `predicting` has kept."""
         kept = self.encoding.new_effects
         sample = (self if kept else self.predicting([], False)).local("simulate")
-        eta, weights = (
-            sample.rows.collect(own)[sample.with_weight()] for own in (partial(_predictor, self.coef), Block.weights)
-        )
+        eta = sample.rows.collect(partial(_predictor, self.coef))[sample.with_weight()]
+        weights = sample.rows.collect(Block.weights)[sample.with_weight()]
         if kept is None or len(kept.values) < len(self.design.terms):
             shares = self._drawn_effects(sample, count)
             eta = eta + sum(own for term, own in enumerate(shares) if kept is None or term not in kept.values)

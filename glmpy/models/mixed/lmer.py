@@ -51,11 +51,8 @@ def _structure(sample: Sample, total: float, *, has_residuals: bool) -> Structur
                 f"{label} has only one group in the fitted rows, so its variance has no estimate. Leave it out."
             )
         if has_residuals and count * schema.width >= sample.size:
-            cause = (
-                "one group for each row"
-                if count >= sample.size
-                else f"{count * schema.width:,} effects in ({term.text})"
-            )
+            effects = f"{count * schema.width:,} effects in ({term.text})"
+            cause = "one group for each row" if count >= sample.size else effects
             raise GlmpyError(
                 f"{label} has {cause}, and there are {sample.size:,} rows, so its variance cannot be told from the "
                 "residuals'. Leave it out, or give it fewer effects."
@@ -109,9 +106,8 @@ class LinearMixedFit(MixedFit):
 
     def coefficient_tests(self) -> pd.DataFrame:
         tests = self.estimates.wald_tests(self.estimates.errors(), self.df_residual)
-        return tests.assign(
-            **{"Pr(>|t|)": two_sided_p(tests["t value"], self._coefficient_df()[~self.estimates.aliased])}
-        )
+        df = self._coefficient_df()[~self.estimates.aliased]
+        return tests.assign(**{"Pr(>|t|)": two_sided_p(tests["t value"], df)})
 
     def summary_tests(self, ddf: str) -> pd.DataFrame:
         if ddf == "lme4":

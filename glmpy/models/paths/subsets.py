@@ -115,9 +115,8 @@ class Subsets(Stamped, HasOwnVerbs, Printed):
             ]
         places = np.arange(len(sizes)) - sizes.searchsorted(sizes) + 1
         slopes = which.iloc[:, int(self._intercept) :]
-        outmat = pd.DataFrame(
-            np.where(slopes, "*", " "), [f"{a}  ( {b} )" for a, b in zip(sizes, places)], slopes.columns
-        )
+        titles = [f"{size}  ( {place} )" for size, place in zip(sizes, places)]
+        outmat = pd.DataFrame(np.where(slopes, "*", " "), titles, slopes.columns)
         rss, rsq, adjr2, cp, bic = (pd.Series(values, sizes) for values in criteria)
         return SubsetsSummary(which, rss, rsq, adjr2, cp, bic, outmat, self._heading())
 
