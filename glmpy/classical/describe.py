@@ -9,9 +9,9 @@ import pandas as pd
 
 from glmpy.errors import GlmpyError
 from glmpy.formula.columns import as_value
-from glmpy.formula.conversion import as_text
+from glmpy.formula.conversion import as_text, has_time_of_day
 from glmpy.formula.tables import Table, is_dask, is_table
-from glmpy.formula.values import Factor, Logical, Matrix, Time, Value, missing, numbers, size
+from glmpy.formula.values import DAY, Factor, Logical, Matrix, Time, Value, missing, numbers, size
 from glmpy.printing.frames import RFrame, RSeries
 from glmpy.printing.layout import columns_of, matrix, named_vector, padded
 from glmpy.printing.numbers import format_numbers, zap_small
@@ -19,7 +19,6 @@ from glmpy.printing.numbers import format_numbers, zap_small
 DIGITS = 4
 ZAPPED_BEYOND = 4  # digits more than are shown: R rounds away what is smaller beside the largest value
 LEVELS_IN_TABLE, LEVELS_ALONE = 7, 100  # the most rows that a factor gets
-SECONDS_IN_DAY = 86_400
 _STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max."]
 
 
@@ -51,8 +50,8 @@ def _statistics(values: np.ndarray) -> list[float]:
 
 def _of_times(time: Time) -> _Description:
     seconds = np.array(_statistics(time.clock))
-    if not np.nansum(time.clock % SECONDS_IN_DAY):
-        seconds -= seconds % SECONDS_IN_DAY
+    if not has_time_of_day(time.clock):
+        seconds -= seconds % DAY
     texts = as_text(Time(np.floor(seconds), np.floor(seconds))).strings() or ["NA"] * len(seconds)
     return _Description(_STATISTICS, list(pd.to_datetime(seconds, unit="s")), _padded(texts))
 

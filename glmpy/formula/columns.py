@@ -176,11 +176,7 @@ def series_from_arrow(column: Any, metadata: dict[bytes, bytes] | None = None) -
     series = column.to_pandas().copy()
     if b"_PL_ENUM" in keys:  # polars marks every Enum as ordered
         return series.cat.as_unordered()
-    if (
-        column.null_count
-        and "int64" in str(column.type)
-        and series.dtype == float
-        and has_identifiers(series.to_numpy())
-    ):
+    became_doubles = column.null_count and "int64" in str(column.type) and series.dtype == float
+    if became_doubles and has_identifiers(series.to_numpy()):
         return pd.Series(pd.array(column.to_pylist()))
     return series

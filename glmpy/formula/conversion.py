@@ -28,6 +28,7 @@ from glmpy.formula.values import (
 )
 
 COUNTED_FROM = 1000  # rows: with fewer, hashing them is as quick
+SAME_VALUE = 1e-12  # as a share: a value that went through a file or another unit may differ by this
 
 
 def _factorize(value: Value) -> tuple[Positions, Any]:
@@ -145,4 +146,4 @@ def same(first: Value | None, second: Value | None) -> bool:
         codes, _ = on_shared_levels([first, second])
         return np.array_equal(codes[0], codes[1])
     a, b = (replace(v, unit="seconds").values if isinstance(v, Time) else numbers(v) for v in (first, second))
-    return a.shape == b.shape and np.allclose(a, b, rtol=1e-12, atol=0, equal_nan=True)
+    return a.shape == b.shape and np.allclose(a, b, rtol=SAME_VALUE, atol=0, equal_nan=True)

@@ -74,9 +74,8 @@ def terms_of(formula: str, table: Table | None, grammar: Grammar = PLAIN) -> Ter
             in_response.append(node.args[-1].name)
     taken = {*map(table.find, in_response), "(weights)", "(offset)", "(subset)"}
     as_spelt = {table.find(name): name for name in right.names()}  # so that "- my.var" removes `my var`
-    return expand(
-        formula, tuple(as_spelt.get(column, column) for column in table.names if column not in taken), grammar
-    )
+    dot = tuple(as_spelt.get(column, column) for column in table.names if column not in taken)
+    return expand(formula, dot, grammar)
 
 
 if TYPE_CHECKING:

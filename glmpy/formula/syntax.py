@@ -96,9 +96,8 @@ class _Arguments(NamedTuple):
     @property
     def text(self) -> str:
         pairs = zip(self.keywords, self.nodes)
-        return ", ".join(
-            f"{name_node(keyword).text} = {node.text}" if keyword else node.text for keyword, node in pairs
-        )
+        texts = [f"{name_node(keyword).text} = {node.text}" if keyword else node.text for keyword, node in pairs]
+        return ", ".join(texts)
 
 
 class _Parser:

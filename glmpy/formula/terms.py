@@ -344,9 +344,8 @@ def has_dot(formula: str) -> bool:
 def has_random_terms(formula: str) -> bool:
     """Whether the right-hand side adds a term such as ``(1 | g)``."""
     right = sides(formula)[1]
-    return any(
-        node.kind == "group" and is_bar(node.args[0]) for node in (right.args if right.kind == "chain" else [right])
-    )
+    summands = right.args if right.kind == "chain" else [right]
+    return any(node.kind == "group" and is_bar(node.args[0]) for node in summands)
 
 
 def with_tilde(text: str) -> str:

@@ -139,9 +139,8 @@ def _with_contrast(
         contrast = contrast._replace(base=level_position(levels, reference))
     if scores is not None:
         contrast = contrast._replace(scores=tuple(scores.tolist()))
-    if contrast.scores and (
-        contrast.kind != "poly" or not len(set(contrast.scores)) == len(contrast.scores) == len(levels)
-    ):
+    scores_each_level = len(set(contrast.scores)) == len(contrast.scores) == len(levels)
+    if contrast.scores and not (contrast.kind == "poly" and scores_each_level):
         raise GlmpyError(f"scores is for contr.poly, and needs {len(levels)} different numbers.")
     from_count = isinstance(choice.levels, np.ndarray) or isinstance(base, np.ndarray)
     return replace(factor, contrast=_numbered(contrast, len(levels)) if from_count else contrast)
