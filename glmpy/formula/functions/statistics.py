@@ -49,6 +49,10 @@ def _of_same_kind(x: Value, result: Floats) -> Value:
     return Time(seconds, seconds, x.unit, x.duration)
 
 
+def _least(first: Floats, second: Floats) -> Floats:
+    return np.minimum(first, second)
+
+
 def sum_and_count(context: Context, x: Floats, key: str = "total") -> tuple[Floats, Floats]:
     """The sum and the count along the last axis, missing values left out."""
 
@@ -65,7 +69,7 @@ def extent(context: Context, x: Floats) -> tuple[float, float]:
     def compute() -> Floats:  # the greatest is negated, so that both merge by their minimum
         return np.array([np.fmin.reduce(x, None, initial=np.inf), -np.fmax.reduce(x, None, initial=-np.inf)])
 
-    least, negated = context.learn("extent", compute, np.minimum)
+    least, negated = context.learn("extent", compute, _least)
     return float(least), -float(negated)
 
 
@@ -127,7 +131,7 @@ def range_(context: Context, x: Value, *more: Value, na_rm: bool = False) -> Val
     def compute() -> Floats:
         return np.array([values.min(initial=np.inf), -values.max(initial=-np.inf)])
 
-    return _of_same_kind(x, _known(context.learn("range", compute, np.minimum) * [1, -1]))
+    return _of_same_kind(x, _known(context.learn("range", compute, _least) * [1, -1]))
 
 
 def min_(context: Context, x: Value, *more: Value, na_rm: bool = False) -> Value:
