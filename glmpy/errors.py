@@ -11,6 +11,7 @@ from itertools import islice
 from types import FrameType, ModuleType
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
+LONGEST_NAME = 200  # of the letters that are compared, which takes time as their square
 TYPO_SIMILARITY = 0.8  # one wrong letter in five; below this, short names resemble each other by chance
 
 
@@ -75,7 +76,7 @@ def warn(message: str, category: type[Warning] = GlmpyWarning) -> None:
     level = 1
     while frame is not user and frame.f_back is not None:
         frame = frame.f_back
-        level = level + 1
+        level += 1
     warnings.warn(message, category, stacklevel=level)
 
 
@@ -96,7 +97,7 @@ def _similarity(first: str, second: str) -> float:
 
 def suggest(name: str, options: Iterable[object]) -> str:
     """A sentence that offers the option of which ``name`` is a likely typo, or nothing."""
-    typed = name.lower()[:200]
+    typed = name.lower()[:LONGEST_NAME]
     likely = [text for text in map(str, options) if _is_typo(typed, text.lower())]
     if not likely:
         return ""

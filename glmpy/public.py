@@ -102,9 +102,8 @@ def kind_of(annotation: Any) -> Kind:
     if annotation is float:
         return Kind("a number", is_number, Number())
     cls = origin or annotation
-    if cls in (object, Any, inspect.Parameter.empty) or not isinstance(
-        cls, type
-    ):  # a name in quotes, of a library that loads later
+    is_quoted = not isinstance(cls, type)  # the name of a class in a library that loads later
+    if is_quoted or cls in (object, Any, inspect.Parameter.empty):
         return _ANYTHING
     words = _WORDS.get(cls) or getattr(cls, "_described_as", f"a {cls.__name__}")
     return Kind(words, lambda value: isinstance(value, cls))

@@ -86,7 +86,7 @@ def chisq_test(
     """
     counts, data_name = _counts(x, y)
     observed = counts.values
-    total = counts.values.sum()
+    total = observed.sum()
     correction = 0.0
     if np.squeeze(observed).ndim < 2:
         method = "Chi-squared test for given probabilities"
@@ -105,7 +105,8 @@ def chisq_test(
         unexplained = (1 - rows) * (1 - columns)
         if correct and df == 1:
             correction = min(0.5, np.abs(observed - expected).min())
-            method += " with Yates' continuity correction" * bool(correction)
+            if correction:
+                method += " with Yates' continuity correction"
     if expected.min() < LEAST_EXPECTED:
         warn(f"An expected count is below {LEAST_EXPECTED}, so the approximation may be poor. See fisher_test.")
     statistic = float(((np.abs(observed - expected) - correction) ** 2 / expected).sum())

@@ -59,7 +59,8 @@ def _parser() -> Parser:
 def _fit_by_newton(args: argparse.Namespace, data: pd.DataFrame, options: dict[str, Any]) -> Model[Any]:
     link: Any = args.link or "logit"
     if args.method != "irls" or (args.family == "multinomial" and link != "logit"):
-        raise GlmpyError(f"--family {args.family} takes no {'--link or ' * (args.family == 'multinomial')}--method.")
+        refused = "--link or --method" if args.family == "multinomial" else "--method"
+        raise GlmpyError(f"--family {args.family} takes no {refused}.")
     if args.family in _TWO_PARTS:
         return _TWO_PARTS[args.family](args.formula, data, dist=args.dist or "poisson", link=link, **options)
     if args.family == "ordinal":

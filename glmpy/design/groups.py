@@ -20,6 +20,7 @@ from glmpy.formula.terms import RandomTerm, Term
 from glmpy.formula.values import Matrix, take
 
 LEARNT = "groups"  # the key of what is learnt here, which no formula replays
+ROWS_READ = 1000  # enough to find a few new groups to name in a message
 MAX_EFFECTS = 100  # in one term, whose covariance has about half the square of that for parameters
 
 
@@ -52,7 +53,7 @@ class Grouping:
             cells = np.where(self.cells[places] == cells, places, -1)
         is_new = cells[frame.used_rows] < 0
         if is_new.any() and not may_be_new:
-            rows = np.arange(frame.size)[frame.used_rows][is_new][:1000]
+            rows = np.arange(frame.size)[frame.used_rows][is_new][:ROWS_READ]
             parts = (as_text(take(frame.values[label], rows)).strings() for label in self.variables)
             raise GlmpyError(
                 f"{self.label} has the group {listing(dict.fromkeys(map(':'.join, zip(*parts))))}, which the fit has "

@@ -75,7 +75,7 @@ class ResponseRule(ABC):
     def adapted(self, spec: Specification) -> Specification:
         """The specification with its response as this rule reads it."""
         terms = spec.terms
-        response = spec.terms.response
+        response = terms.response
         if not self.takes_numbers_for_classes or response is None or response.calls(CLASSES):
             return spec
         node = Node("call", response.text, CLASSES, args=(response,), keywords=("",))

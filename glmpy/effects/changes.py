@@ -86,4 +86,5 @@ def changes_of(averaging: Averaging, name: str, given: object, wants_slope: bool
     if wants_slope and not _steps(averaging, name):
         return [Change(name, End("low", Nudge(-1, spread)), End("high", Nudge(1, spread)), "dY/dX")]
     amount = 1.0 if given is None else given_values(name, np.empty(0), given).item()  # type: ignore[union-attr]
-    return [Change(name, End("as is", Shift(0)), End(f"+{amount}", Shift(amount)), "+" * (amount >= 0) + label(amount))]
+    title = f"+{label(amount)}" if amount >= 0 else label(amount)
+    return [Change(name, End("as is", Shift(0)), End(f"+{amount}", Shift(amount)), title)]

@@ -184,7 +184,7 @@ def contrast(
     titles, weights = _weights(method, names, ref, "/" if is_ratio else "-")
     has_zero_sums = bool((np.abs(weights.sum(axis=1)) <= SUM_ROUNDING * abs(weights).sum(axis=1)).all())
     labels = own.labels[own.by].iloc[np.repeat([rows[0] for rows in groups], len(titles))].reset_index(drop=True)
-    labels.insert(0, "contrast" + "1" * ("contrast" in own.by), titles * len(groups))
+    labels.insert(0, "contrast1" if "contrast" in own.by else "contrast", titles * len(groups))
     return replace(
         _on_its_scale(own, has_zero_sums),
         labels=labels,

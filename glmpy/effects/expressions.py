@@ -47,8 +47,10 @@ def _with_placeholders(text: str, names: Sequence[str]) -> str:
             position, *twins = places[longest_first[int(kind[4:])]]
             if twins:
                 raise GlmpyError(f"Several coefficients have the name '{piece}'. Give the hypothesis as a matrix.")
-            piece = "*" * follows_number + f"{_PLACEHOLDER}{position}"
-        pieces.append(" " * text[: found.start()].endswith(" ") + piece)
+            times = "*" if follows_number else ""
+            piece = f"{times}{_PLACEHOLDER}{position}"
+        follows_space = text[: found.start()].endswith(" ")
+        pieces.append(f" {piece}" if follows_space else piece)
         follows_number = kind == "number"
     return "".join(pieces)
 

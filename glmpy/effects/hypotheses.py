@@ -67,7 +67,9 @@ def _equation(weights: Floats, constant: float, names: list[str]) -> str:
         if weight:
             size = format_number(abs(weight), 10)
             terms.append(f"{'-' if weight < 0 else ' +'} {name if size == '1' else f'{size} {name}'}")
-    return f"{' '.join(terms).removeprefix(' + ')} = {'- ' * bool(constant < 0)}{format_number(abs(constant), 10)}"
+    left = " ".join(terms).removeprefix(" + ")
+    sign = "- " if constant < 0 else ""
+    return f"{left} = {sign}{format_number(abs(constant), 10)}"
 
 
 def lack_of_errors(names: Iterable[str]) -> GlmpyError:
@@ -132,7 +134,7 @@ def linearHypothesis(
     """
     inner = unwrap(fit, "linearHypothesis", Need.OPTIMUM, Need.TESTS)
     estimates = inner.estimates
-    names = list(inner.estimates.names)
+    names = list(estimates.names)
     texts = np.ravel(np.array(hypothesis_matrix, dtype=object)).tolist()
     if texts and all(isinstance(text, str) for text in texts):
         matrix, constants = _from_text(texts, names)

@@ -27,6 +27,8 @@ from glmpy.inference.covariates import check_predictor
 from glmpy.printing.markup import Printed
 from glmpy.public import public
 
+MAY_MISLEAD = "these variables interact with some that are averaged over, so the means may mislead."
+
 
 class _Specs(NamedTuple):
     names: list[str]
@@ -171,8 +173,7 @@ def emmeans(
         transform=transform,
         goes_back=goes_back,
         remarks=[f"Results are averaged over the levels of: {', '.join(averaged)} "] if averaged else [],
-        notes=["these variables interact with some that are averaged over, so the means may mislead."]
-        * _is_in_interaction(inner, shown, averaged),
+        notes=[MAY_MISLEAD] if _is_in_interaction(inner, shown, averaged) else [],
         level=level,
         adjust=adjustment_for("means", None if method else adjust),
     ).table()

@@ -79,11 +79,15 @@ class Means:
             lines.append(f"Results are given on the {scale} (not the response) scale. ")
         if self.has_intervals:
             lines.append(f"Confidence level used: {format_number(self.level)} ")
-            lines += [f"Conf-level adjustment: {largest.description('estimates', sizes_vary)} "] * is_adjusted
-            lines += [f"Intervals are back-transformed from the {scale} scale "] * self.goes_back
+            if is_adjusted:
+                lines.append(f"Conf-level adjustment: {largest.description('estimates', sizes_vary)} ")
+            if self.goes_back:
+                lines.append(f"Intervals are back-transformed from the {scale} scale ")
         if self.has_tests:
-            lines += [f"P value adjustment: {largest.description('tests', sizes_vary)} "] * is_adjusted
-            lines += [f"Tests are performed on the {scale} scale "] * self.goes_back
+            if is_adjusted:
+                lines.append(f"P value adjustment: {largest.description('tests', sizes_vary)} ")
+            if self.goes_back:
+                lines.append(f"Tests are performed on the {scale} scale ")
         return lines
 
     def table(self) -> "MeansTable":

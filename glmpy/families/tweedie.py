@@ -40,7 +40,8 @@ class PowerVariance(Variance):
 
     @property
     def convex_links(self) -> tuple[str, ...]:  # type: ignore[override]
-        return ("log",) * (self.exponent < 2) + (_power_link(1 - self.exponent).name,)
+        canonical = _power_link(1 - self.exponent).name
+        return ("log", canonical) if self.exponent < 2 else (canonical,)
 
     def __call__(self, mu: Floats) -> Floats:
         return mu**self.exponent

@@ -262,7 +262,8 @@ def uncorrelated(bar: Node) -> list[Node]:
     if bar.operators == ("|",):
         return [bar]
     effects = _Expansion(None).finish(None, bar.args[0])
-    lefts = ["1"] * effects.intercept + [f"0 + {label}" for label in effects.labels]
+    lefts = ["1"] if effects.intercept else []
+    lefts += [f"0 + {label}" for label in effects.labels]
     return [parse(f"{left} | {bar.args[1].text}") for left in lefts]
 
 

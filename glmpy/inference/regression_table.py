@@ -93,11 +93,12 @@ def _remarks(covariances: list[Covariance | None], style: _Style, notes: Pattern
     below = "Standard errors in parentheses."
     if style.level is not None:
         below = f"{100 * style.level:g}% intervals in brackets."
-    remarks = ["Exponentiated coefficients. " * style.exponentiate + below]
+    remarks = [f"Exponentiated coefficients. {below}" if style.exponentiate else below]
     kinds = [describe_covariance(vcov) for vcov in covariances]
     for kind in dict.fromkeys(filter(None, kinds)):
         columns = [str(i + 1) for i, own in enumerate(kinds) if own == kind]
-        where = f" in column{'s' * (len(columns) > 1)} {', '.join(columns)}" if len(columns) < len(kinds) else ""
+        noun = "columns" if len(columns) > 1 else "column"
+        where = f" in {noun} {', '.join(columns)}" if len(columns) < len(kinds) else ""
         remarks.append(f"Errors are {kind}{where}.")
     return [*remarks, *as_list(notes)]
 

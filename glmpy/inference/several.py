@@ -77,7 +77,8 @@ def renamed(
             return str(names.get(key.name, key.name))
         split = key.name.rpartition if key.name.endswith(key.term) else key.name.partition
         before, _, level = split(key.term)
-        return f"{before}{names[key.term]}" + f": {level}" * bool(level)
+        renamed = f"{before}{names[key.term]}"
+        return f"{renamed}: {level}" if level else renamed
 
     return {key: shown(key) for key in keys}
 

@@ -61,7 +61,8 @@ class Summary(Printed):
         return for_console(with_notes(lines, notes))
 
     def _correlation_lines(self, after_blank: bool) -> list[str]:
-        return [*[""] * (not after_blank), "Correlation of Coefficients:", *_triangle_lines(self.correlation), ""]
+        lines = ["Correlation of Coefficients:", *_triangle_lines(self.correlation), ""]
+        return lines if after_blank else ["", *lines]
 
     @property
     def df(self) -> tuple[int, float, int]:

@@ -249,8 +249,9 @@ def _under_covariance(fit: Fit, kind: str, wanted: str | None, covariance: Float
     columns = {"Df": df} | wald_columns(statistics, df, "F" if is_f else "Chisq", fit.df_residual)
     if is_f:
         columns = {name: np.append(own, fit.df_residual if name == "Df" else np.nan) for name, own in columns.items()}
+        labels = [*labels, "Residuals"]
     heading = f"Analysis of Deviance Table (Type {kind} tests)\n\nResponse: {fit.encoding.response.label}"
-    return AnovaTable.of(columns, [*labels, *["Residuals"] * is_f], heading)
+    return AnovaTable.of(columns, labels, heading)
 
 
 @public(aliases={"test": "test_statistic", "mod": "fit", "vcov_": "vcov"})

@@ -104,7 +104,7 @@ def bptest(
     if not (df and total):
         raise GlmpyError("bptest needs a predictor beside the intercept, and residuals that differ in size.")
     statistic = max(total - found.deviance, 0) / (total / sample.size if studentize else 2)
-    method = "studentized " * studentize + "Breusch-Pagan test"
+    method = "studentized Breusch-Pagan test" if studentize else "Breusch-Pagan test"
     return TestResult(method, name, float(special.chdtrc(df, statistic)), {"BP": statistic}, {"df": df})
 
 

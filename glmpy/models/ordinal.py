@@ -174,7 +174,7 @@ class OrdinalFit(LikelihoodFit):
         message = (
             f"{response.label} has no fitted row in {listing(empty)}, so that is left out. Merge it into a neighbour."
         )
-        return [(message, GlmpyWarning)] * bool(empty) + super().warnings()
+        return [(message, GlmpyWarning), *super().warnings()] if empty else super().warnings()
 
 
 def _class_totals(block: Block) -> Floats:

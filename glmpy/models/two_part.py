@@ -265,7 +265,8 @@ class HurdleEstimator(Estimator):
         layout = tuple(dict.fromkeys([INTERCEPT, *layouts[COUNT], *layouts[ZERO]]))
         sample = sample if layout == sample.encoding.schema.layout else sample.with_layout(layout)
         schema = sample.encoding.schema
-        layouts = [*layouts, *[(INTERCEPT,)] * (self.dist == "negbin")]
+        if self.dist == "negbin":  # log(theta) is a linear predictor with only an intercept
+            layouts = [*layouts, (INTERCEPT,)]
         return sample, Parameters.of([schema.columns(own) for own in layouts], schema.width)
 
     def _as_hurdle(self, sample: Sample, parameters: Parameters) -> tuple[NewtonProblem, NewtonSolution, float]:

@@ -222,14 +222,16 @@ def plot_coef(
     figure, (panel,) = axes_for(ax, 1)
     null = float(exponentiate)
     ends = _set_axis(panel, np.concatenate(series), null, exponentiate)
-    handles = _draw(panel, series, [new_names[key] + " (reference)" * (not key.repeat) for key in shown], ends)
+    labels = [new_names[key] if key.repeat else f"{new_names[key]} (reference)" for key in shown]
+    handles = _draw(panel, series, labels, ends)
     bases = [i for i, key in enumerate(shown) if not key.repeat]
     if bases:
         panel.plot([null] * len(bases), bases, "o", color="0.4", markerfacecolor="white", markersize=5)
     if len(models) > 1:
         legend(panel, handles, titles, outside=True)
     ratios = {own.ratio_name for own in fits}
-    what = (ratios.pop() if len(ratios) == 1 else "Ratio") if exponentiate else "Estimate"
+    ratio = ratios.pop() if len(ratios) == 1 else "Ratio"
+    what = ratio if exponentiate else "Estimate"
     label(panel, f"{what} and {100 * level:g}% interval", "")
     _fit_height(figure, [panel], len(shown) * max(1, len(models) / 1.5))
     return figure

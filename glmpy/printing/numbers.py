@@ -18,7 +18,9 @@ def _shape(x: float, digits: int) -> tuple[int, int]:
 
 
 def _special(x: float, missing: str) -> str:
-    return missing if math.isnan(x) else "Inf" if x > 0 else "-Inf"
+    if math.isnan(x):
+        return missing
+    return "Inf" if x > 0 else "-Inf"
 
 
 def _layout(values: list[float], digits: int) -> str:

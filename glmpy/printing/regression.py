@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from glmpy.printing.markup import escape, render_escaped
+from glmpy.printing.numbers import format_number
 
 MOST_DECIMALS = 15
 
@@ -20,7 +21,7 @@ class Cell(NamedTuple):
 def figure(value: float, digits: int) -> str:
     """Fixed decimals; more of them where a number that is not zero would show as zero."""
     if not math.isfinite(value):
-        return "NA" if math.isnan(value) else "Inf" if value > 0 else "-Inf"
+        return format_number(value)
     is_tiny = 0 < abs(value) < 10.0**-digits
     decimals = min(1 - math.floor(math.log10(abs(value))), MOST_DECIMALS) if is_tiny else digits
     return f"{round(value, decimals) + 0.0:.{decimals}f}"

@@ -67,7 +67,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 def _check_shapes(fit: Fit) -> None:
     """A count that does not match the arrays could make a prediction take any amount of memory."""
     estimates = fit.estimates
-    parameters = fit.estimates.parameters
+    parameters = estimates.parameters
     arrays = estimates.values, estimates.aliased, estimates.runs_off, estimates.inverse.added
     count = len(estimates.names)
     is_sound = (

@@ -119,8 +119,10 @@ class Writer:
             return self._tagged("table", {"index": self._index(value), "names": value.columns, "columns": columns})
         if isinstance(value, ExtensionArray):
             return self._tagged("whole numbers", {"items": [None if pd.isna(own) else int(own) for own in value]})
-        if isinstance(value, datetime.date | pd.Timedelta):
-            kind = "duration" if isinstance(value, pd.Timedelta) else "time stamp" if hasattr(value, "hour") else "date"
+        if isinstance(value, pd.Timedelta):
+            return {"type": "duration", "text": value.isoformat()}
+        if isinstance(value, datetime.date):
+            kind = "time stamp" if isinstance(value, datetime.datetime) else "date"
             return {"type": kind, "text": value.isoformat()}
         if isinstance(value, pd.Interval):
             return self._tagged("interval", {"left": value.left, "right": value.right, "closed": value.closed})

@@ -1,1 +1,1 @@
-"""Stepwise search, resampling, test error and R's random numbers."""
+"""Stepwise search, resampling and test error."""

@@ -96,11 +96,8 @@ def _same_span_whatever_learnt(fit: Fit) -> set[str]:
     inner = {node.text for outer in fit.encoding.spec.nodes.values() for arg in outer.args for node in arg.walk()}
     crossed = {label for term in terms.terms if len(term) > 1 for label in term}
     alone = [terms.variables[term[0]] for term in terms.terms if len(term) == 1]
-    return (
-        {node.text for node in alone if node.name in ("poly", "scale") and "center" not in node.keywords}
-        - inner
-        - crossed
-    )
+    rescaled = {node.text for node in alone if node.name in ("poly", "scale") and "center" not in node.keywords}
+    return rescaled - inner - crossed
 
 
 def _learns(fit: Fit) -> bool:

@@ -110,7 +110,9 @@ class _Search:
 
 def _bounds(fit: Fit, scope: TermScope | Mapping[str, TermScope] | None) -> tuple[Terms, Terms]:
     """The smallest and the largest model."""
-    given = scope if isinstance(scope, Mapping) else {"upper": "~ ." if scope is None else scope}
+    if scope is None:
+        scope = "~ ."
+    given = scope if isinstance(scope, Mapping) else {"upper": scope}
     if not set(given) <= {"lower", "upper"}:
         raise GlmpyError('scope must be a formula, or a dict such as {"lower": "~ x", "upper": "~ .^2"}.')
     checked = {side: kind_of(TermScope)(own, f"scope's {side}") for side, own in given.items()}

@@ -253,7 +253,7 @@ def _iterate(coordinates: _Coordinates, here: _State, mean_weight: float) -> New
                 break
             here = there
             last_gain = gain
-            iterations = iterations + 1
+            iterations += 1
             advance(1)
     return NewtonSolution(
         values=coordinates.to_model @ here.values,

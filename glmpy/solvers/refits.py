@@ -115,7 +115,7 @@ class _LeastSquaresSubsets:
     def __call__(self, columns: Positions) -> tuple[float, int]:
         """The deviance and the rank."""
         triangle = self.triangle
-        is_left_out = np.ones(self.triangle.width, dtype=bool)
+        is_left_out = np.ones(triangle.width, dtype=bool)
         is_left_out[columns] = False
         if not is_left_out[: len(columns)].any():  # the first columns, whose triangle is a corner of the parent's
             rank = int(np.searchsorted(triangle.kept, len(columns)))

@@ -129,7 +129,8 @@ def _with_contrast(
     scores: Floats | None,
 ) -> Factor:
     levels = factor.known_levels
-    choice = _Choice(Contrast("poly" if factor.ordered else "treatment")) if contr is None else _choice(context, contr)
+    usual = Contrast("poly" if factor.ordered else "treatment")
+    choice = _Choice(usual) if contr is None else _choice(context, contr)
     _check_level_count(choice.levels, levels)
     contrast = choice.contrast._replace(how_many=how_many)
     reference = choice.base if base is None else base

@@ -28,7 +28,8 @@ def _df(df: float) -> str:
 def omitted_lines(fit: Fit) -> list[str]:
     """How many rows had missing values, if any did."""
     rows = fit.encoding.counts.omitted
-    return [f"  ({rows} observation{'s' * (rows > 1)} deleted due to missingness)"] if rows else []
+    noun = "observations" if rows > 1 else "observation"
+    return [f"  ({rows} {noun} deleted due to missingness)"] if rows else []
 
 
 def quartile_lines(five_numbers: Sequence[float], digits: int) -> list[str]:

@@ -66,7 +66,7 @@ def component_lines(components: Sequence[Component], sigma: float | None, digits
         components = [*components, Component("Residual", [""], np.full((1, 1), sigma))]
     deviations = np.concatenate([own.deviations for own in components])
     columns = {
-        "Groups": [own.group * (i == 0) for own in components for i in range(len(own.names))],
+        "Groups": [own.group if i == 0 else "" for own in components for i in range(len(own.names))],
         "Name": [name for own in components for name in own.names],
     }
     if variances:

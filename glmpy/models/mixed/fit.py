@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import methodcaller
 from typing import Self
 
 import numpy as np
@@ -42,10 +43,6 @@ def with_effects(sample: Sample, effects: GroupEffects | None) -> Sample:
     if sample.encoding.effects is effects:
         return sample
     return replace(sample, encoding=replace(sample.encoding, effects=effects, new_effects=None))
-
-
-def _predictor(coef: Floats, block: Block) -> Floats:
-    return block.predictor(coef)
 
 
 @dataclass(eq=False, repr=False)
@@ -109,7 +106,7 @@ class MixedFit(FamilyMeans):
     @cached_property
     def estimates(self) -> Estimates:
         solution = self.solution
-        triangle = self.solution.units.triangle
+        triangle = solution.units.triangle
         return Estimates(
             names=name_index(self.schema.names),
             values=solution.fixed_effects,
@@ -209,7 +206,8 @@ class MixedFit(FamilyMeans):
             group = self.design.groupings[factor].label
             found |= {f"SD {name} | {group}": float(value) for name, value in zip(own.names, own.deviations)}
             found |= {f"Cor {own.names[i]}, {own.names[j]} | {group}": own.correlations[i, j] for i, j in own.pairs}
-        found |= {} if self.sigma is None else {"SD Residual": self.sigma}
+        if self.sigma is not None:
+            found["SD Residual"] = self.sigma
         return found | {f"Groups: {own.label}": len(own.cells) for own in self.design.groupings}
 
     # What it can serve.
@@ -254,7 +252,7 @@ class MixedFit(FamilyMeans):
         """With new random effects, but for the terms that `predicting` has kept."""
         kept = self.encoding.new_effects
         sample = (self if kept else self.predicting([], False)).local("simulate")
-        eta = sample.rows.collect(partial(_predictor, self.coef))[sample.with_weight()]
+        eta = sample.rows.collect(methodcaller("predictor", self.coef))[sample.with_weight()]
         weights = sample.rows.collect(Block.weights)[sample.with_weight()]
         if kept is None or len(kept.values) < len(self.design.terms):
             shares = self._drawn_effects(sample, count)
@@ -291,10 +289,10 @@ class MixedFit(FamilyMeans):
         own = self.components[term]
         if not own.deviations.any():
             cause = "has no variance"
+        elif len(own.names) == 2:
+            cause = "has a correlation of 1 or -1"
         else:
-            cause = (
-                "has a correlation of 1 or -1" if len(own.names) == 2 else "has an effect that the others give exactly"
-            )
+            cause = "has an effect that the others give exactly"
         return (
             f"the fit is singular: ({self.design.terms[term].text}) {cause}. That is the optimum, and no failure to "
             "converge. These data cannot support the whole term, so consider a simpler one."

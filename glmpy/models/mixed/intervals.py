@@ -26,7 +26,8 @@ def parameters_of(fit: MixedFit) -> list[Parameter]:
     for term, own in enumerate(fit.components):
         parameters += [Parameter("sd", term, (j,)) for j in range(len(own.names))]
         parameters += [Parameter("cor", term, pair) for pair in own.pairs]
-    parameters += [Parameter("sigma")] * (fit.sigma is not None)
+    if fit.sigma is not None:
+        parameters.append(Parameter("sigma"))
     return [*parameters, *(Parameter("fixed", 0, (int(j),)) for j in np.flatnonzero(~fit.estimates.aliased))]
 
 
@@ -37,7 +38,7 @@ def names_of(fit: MixedFit, *, numbered: bool) -> list[str]:
         if kind == "fixed":
             names.append(fit.estimates.names[columns[0]])
         elif kind == "sigma":
-            names.append("." * numbered + "sigma")
+            names.append(".sigma" if numbered else "sigma")
         else:
             effects = ".".join(fit.components[term].names[j] for j in reversed(columns))
             group = fit.design.groupings[fit.design.factors[term]].label

@@ -203,7 +203,7 @@ class MixedModel(HasOwnVerbs, Model[Any]):
         for place, own in enumerate((self, *others), 1):
             name = variable_name(own, variables)
             names.append(f"MODEL{place}" if name is None or name in names else name)
-        notes = ["fits by REML were made again by maximum likelihood."] * (list(refitted) != fits)
+        notes = [] if list(refitted) == fits else ["fits by REML were made again by maximum likelihood."]
         return tables.likelihood_ratio_table(dict(zip(names, refitted)), notes)
 
     @public(aliases={"oldNames": "signames"})
@@ -251,7 +251,7 @@ class MixedModel(HasOwnVerbs, Model[Any]):
     ) -> "Figure":
         """The residuals: 1 against the fitted values, 2 against the normal's quantiles, and 3 their sizes."""
         fit = self._fit
-        sample = self._fit.local("plot")
+        sample = fit.local("plot")
         numbers = np.ravel(which).tolist()
         if not numbers:
             raise GlmpyError("which is empty. Give panels' numbers from 1 to 3.")

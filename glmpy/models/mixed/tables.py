@@ -79,7 +79,7 @@ def _estimated_columns(fit: Fit) -> dict[CodedTerm, list[int]]:
 def sequential_table(fit: Fit) -> AnovaTable:
     """The terms added in order, with the variances held at their estimates."""
     estimates = fit.estimates
-    is_kept = ~fit.estimates.aliased
+    is_kept = ~estimates.aliased
     effects = qr(np.linalg.inv(estimates.root[is_kept])) @ estimates.values[is_kept]
     terms = {":".join(term.labels): own for term, own in _estimated_columns(fit).items() if term.labels}
     df = np.array([len(own) for own in terms.values()], dtype=float)

@@ -69,7 +69,7 @@ class MixedText(NamedTuple):
     def print_lines(self) -> list[str]:
         """What ``print`` shows."""
         estimates = self.fit.estimates
-        kept = ~self.fit.estimates.aliased
+        kept = ~estimates.aliased
         fixed = ["No fixed effect coefficients"]
         if kept.any():
             cells = format_numbers(estimates.values[kept], DIGITS)
@@ -85,10 +85,15 @@ class MixedText(NamedTuple):
         if len(parts.tests):
             fixed = ["Fixed effects:", *stat_table(parts.tests, digits, estimates=2 + has_df, statistics=[2 + has_df])]
         return [
-            *[*self._heading(has_df), ""],
-            *[*self._criteria(1), ""],
-            *["Scaled residuals: ", *residuals, ""],
-            *[*self._random_part(digits, variances=True), ""],
+            *self._heading(has_df),
+            "",
+            *self._criteria(1),
+            "",
+            "Scaled residuals: ",
+            *residuals,
+            "",
+            *self._random_part(digits, variances=True),
+            "",
             *fixed,
         ]
 
@@ -98,7 +103,8 @@ def correlation_lines(correlation: pd.DataFrame) -> list[str]:
     names = abbreviate(list(correlation.index), ROW_NAME)
     texts = np.char.mod("%.3f", correlation.round(3) + 0.0)
     width = max(map(len, texts.flat))
-    columns = [[text.rjust(width) * (i > j) for i, text in enumerate(own)][1:] for j, own in enumerate(texts[:-1])]
+    below_diagonal = np.where(np.tri(len(names), k=-1, dtype=bool), np.char.rjust(texts, width), "")
+    columns = below_diagonal[1:, :-1].T.tolist()
     return [
         "",
         "Correlation of Fixed Effects:",

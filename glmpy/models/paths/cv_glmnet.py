@@ -203,7 +203,7 @@ def cv_glmnet(
     """
     problem = pose(x, y, **checked_keywords(glmnet, options))
     family = problem.settings.family
-    measure = measure_of(problem.settings.family, type_measure)
+    measure = measure_of(family, type_measure)
     sample, rows = problem.data.local("cv_glmnet")
     drawn = _folds(sample, nfolds, foldid)
     numbers, folds = np.unique(drawn[sample.with_weight()], return_inverse=True)

@@ -61,7 +61,8 @@ class NetSettings:
         if factors.shape != (len(names),) or not (factors >= 0).all():
             raise GlmpyError(f"penalty_factor needs a number from 0 up for each of the {len(names)} columns.")
         total = np.where(np.isinf(factors), 1, factors).sum()
-        return np.concatenate([[0.0] * design.has_ones, factors * len(names) / (total or 1)])
+        factors = factors * len(names) / (total or 1)
+        return np.append(0.0, factors) if design.has_ones else factors
 
     def grid(self, largest: float, is_wide: bool) -> Floats:
         """The lambdas, from the largest down."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -11,7 +11,6 @@ import pandas as pd
 from glmpy.arguments import Count, as_list
 from glmpy.arrays import Floats, Mask, Positions
 from glmpy.design.encoding import Unseen
-from glmpy.engine.rows import Block
 from glmpy.errors import GlmpyError
 from glmpy.models.paths.data import Design, NewX
 from glmpy.plots.canvas import AxesLike
@@ -26,10 +25,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Sizes = Count | Sequence[Count]
-
-
-def _predictions(coefs: Floats, block: Block) -> Floats:
-    return block.predictor(coefs)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +84,7 @@ class Subsets(Stamped, HasOwnVerbs, Printed):
         return [
             "Subset selection object",
             f"Call: {self.call}",
-            f"{len(slopes)} Variables {' (and intercept)' * self._intercept}",
+            f"{len(slopes)} Variables {' (and intercept)' if self._intercept else ''}",
             *matrix([self.design.names[j] for j in slopes], ["Forced in", "Forced out"], flags),
             f"{self.nbest} subsets of each size up to {self._sizes[-1]}",
             f"Selection Algorithm: {self.method}",
@@ -151,7 +146,7 @@ class Subsets(Stamped, HasOwnVerbs, Printed):
         unseen: Unseen = "error",
     ) -> Any:
         """The predictions of the best subset of a size; for several sizes, a column for each."""
-        work = partial(_predictions, self.coefs[self._rows(size, id)])
+        work = methodcaller("predictor", self.coefs[self._rows(size, id)])
         wanted = size or id
         return self.design.apply(work, None if isinstance(wanted, int) else wanted, newdata, unseen=unseen)
 

@@ -133,7 +133,7 @@ class Elimination:
     def solve(self, totals: Effects) -> Effects:
         """The effects that solve (S^-1 + Z'WZ) b = totals."""
         structure = self.structure
-        count = self.structure.crossed_size
+        count = structure.crossed_size
         crossed = np.concatenate([np.empty(0), *(totals[factor].ravel() for factor in structure.crossed)])
         carried: Floats = np.zeros((sum(structure.widths[own] for own in structure.chain), 1))
         sides = []
