@@ -36,6 +36,9 @@ def cases():
     yield "The same, contr.sum", *(partial(errors, f"y ~ {x} + C(f0, contr.sum)", d) for x in cubics)
     fit = lm("y ~ x0 + f0", d)
     yield "vcovCL, 200,000 clusters against 1,000", partial(vcovCL, fit, "~ f0"), partial(vcovCL, fit)
+    d = simulate("gaussian", 200_000, 1, (12_000, 1000))
+    nested = d.assign(f1=(d.f0.cat.codes // 12).astype("category"))
+    yield "12,000 levels within 1,000, against crossed", *(partial(errors, "y ~ x0 | f0 + f1", t) for t in (d, nested))
     d = simulate("gaussian", 5000, 800)
     yield "drop1 of 800 terms, against the fit", partial(errors, "y ~ .", d), partial(drop1, lm("y ~ .", d))
 
