@@ -4,6 +4,7 @@ python benchmarks/responses.py
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,9 @@ from tabulate import tabulate
 import glmpy
 
 
-def table_for(model, rows, columns):
-    d, rng = simulate("gaussian", rows, columns, seed=3), np.random.default_rng(4)
+def table_for(model, rows, columns, awkward):
+    d = simulate("gaussian", rows, columns, seed=3, awkward=awkward)
+    rng = np.random.default_rng(4)
     if model in ("multinom", "polr"):
         return d.assign(y=pd.qcut(d.y, 4, labels=list("abcd")))
     counts = rng.poisson(np.exp(1 + d.x0 / 3) * rng.gamma(3, 1 / 3, rows))
@@ -31,9 +33,18 @@ def in_glmpy(model, d, options):
     return fit.se, float(fit.logLik())
 
 
-def in_scikit_learn(d):
+def in_scikit_learn(d, awkward):
     X = d.drop(columns="y")
-    return LogisticRegression(C=np.inf).fit(X, d.y.cat.codes), X
+    solver = "newton-cholesky" if awkward else "lbfgs"  # the faster; on awkward columns, L-BFGS does not converge
+    return LogisticRegression(C=np.inf, solver=solver).fit(X, d.y.cat.codes), X
+
+
+class Case(NamedTuple):
+    model: str
+    rows: int
+    columns: int
+    dist: str | None = None
+    awkward: bool = False  # whether the columns are correlated, and not centred
 
 
 PEERS = {
@@ -43,9 +54,10 @@ PEERS = {
     "hurdle": {"pscl": "pscl::hurdle(y ~ ., d, dist = '{dist}')"},
 }
 CASES = [
-    *((model, rows, columns, {}) for model in ("multinom", "polr") for rows, columns in ((200, 3), (120_000, 12))),
+    Case("multinom", 120_000, 12, awkward=True),
+    *(Case(model, rows, columns) for model in ("multinom", "polr") for rows, columns in ((200, 3), (120_000, 12))),
     *(
-        (model, rows, columns, {"dist": dist})
+        Case(model, rows, columns, dist)
         for model, dist in (("zeroinfl", "poisson"), ("zeroinfl", "negbin"), ("hurdle", "negbin"))
         for rows, columns in ((200, 3), (60_000, 8))
     ),
@@ -54,20 +66,23 @@ CASES = [
 
 def main():
     lines = []
-    for model, rows, columns, options in CASES:
-        d = table_for(model, rows, columns)
+    for model, rows, columns, dist, awkward in CASES:
+        d = table_for(model, rows, columns, awkward)
+        options = {"dist": dist} if dist else {}
         own, (_, log_likelihood) = median_time(partial(in_glmpy, model, d, options), 0.5)
         is_slow = rows > 1000 and model == "multinom"  # nnet's Hessian is a loop over rows
         work = {name: from_r(call.format(**options)) for name, call in PEERS[model].items() if not is_slow}
         peers = {name: (seconds, found[0]) for name, (seconds, found) in in_r(d, work).items()}
         if model == "multinom":
-            seconds, (fit, X) = median_time(partial(in_scikit_learn, d), 0.5)
+            seconds, (fit, X) = median_time(partial(in_scikit_learn, d, awkward), 0.5)
             peers["scikit-learn"] = seconds, fit.predict_log_proba(X)[np.arange(rows), d.y.cat.codes].sum()
         for name, (_, theirs) in peers.items():
             assert -1e-6 < log_likelihood - theirs < 1e-4 * abs(theirs), f"{name} disagrees on {model}"
         times = sorted((seconds, name) for name, (seconds, _) in peers.items())
         beside = ", ".join(f"{name} {duration(seconds)}" for seconds, name in times)
         title = ", ".join([model, *options.values(), f"{rows:,} x {columns}"])
+        if awkward:
+            title += ", correlated"
         lines.append([title, duration(own), beside, f"{times[0][0] / own:.1f}x" if times else ""])
     print(tabulate(lines, ["", "glmpy", "Peers, fastest first", "Ratio"], "github"))
 
