@@ -3,12 +3,14 @@
 python benchmarks/scaling.py
 """
 
+import compileall
 import statistics
 import subprocess
 import sys
 import tracemalloc
 import warnings
 from functools import partial
+from pathlib import Path
 
 from common import RSCRIPT, duration, median_time, simulate
 from tabulate import tabulate
@@ -65,6 +67,7 @@ def stochastic():
 
 
 def start_up():
+    compileall.compile_dir(Path(glmpy.__file__).parent, quiet=1)  # as pip does, and an editable install may not
     code = "import time, formulaic; t = time.perf_counter(); from glmpy import lm; print(time.perf_counter() - t)"
     extra = statistics.median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
     print(f"\nfrom glmpy import lm, beyond formulaic: {duration(extra)}")
