@@ -63,7 +63,7 @@ out <- lapply(job$work, function(code) tryCatch({
   once <- function() { start <- Sys.time(); result <<- work(); as.numeric(Sys.time() - start, units = "secs") }
   times <- once()
   if (times < 2) times <- NULL  # a warm-up, which a long run does not need
-  while (length(times) < 3 || sum(times) < 0.6) times <- c(times, once())
+  while (length(times) < 3 || (sum(times) < 0.6 && length(times) < 1000)) times <- c(times, once())
   if (is.data.frame(result)) result <- unlist(Filter(is.numeric, result), use.names = FALSE)
   list(median(times), if (is.numeric(result)) I(head(as.numeric(result)[!is.na(result)], job$most)))
 }, error = function(e) NULL))

@@ -1,7 +1,6 @@
 """Each public name that `verbs.py` leaves out, beside R; and each model through each interface.
 
-python benchmarks/names.py [--rows 200 20000 200000] [--only WORD]
-python benchmarks/names.py --interfaces [--rows 200 20000 200000]
+python benchmarks/names.py [--interfaces] [--rows 200 20000 200000] [--only WORD]
 """
 
 import argparse
