@@ -24,6 +24,7 @@ WORKLOADS = {
     "logistic, 40,000 x 400": ("binomial", 40_000, 400, ()),
     "Poisson, 800,000 rows, 6 numbers, 12 + 60 + 400 levels": ("poisson", 800_000, 6, (12, 60, 400)),
     "Gaussian, 800,000 rows, 2 numbers, 50,000 + 20 levels": ("gaussian", 800_000, 2, (50_000, 20)),
+    "Gaussian, 200,000 rows, 2 numbers, 12,000 + 1,000 levels": ("gaussian", 200_000, 2, (12_000, 1000)),
 }
 MOST_DENSE = 100  # levels: with more, a dense design would take gigabytes, and the peers are those that need none
 MOST_SQUARE = 10_000  # levels: with more, only fixest can fit it
@@ -116,7 +117,7 @@ def chart(ratios, path):
     ax.bar_label(bars, [f" {ratio:.1f}x {peer}" for ratio, peer in ratios.values()], fontsize="small")
     ax.axvline(1, color="0.4", linewidth=1)
     ax.axvline(2, color="#d1495b", linestyle=":")
-    ax.set(xlabel="glmpy's speed over the fastest peer's (dotted: the 2x goal)", ylim=ax.get_ylim()[::-1])
+    ax.set(xlabel="Speed over the fastest peer's", ylim=ax.get_ylim()[::-1])
     ax.margins(x=0.25)
     figure.savefig(path, dpi=110)
 
