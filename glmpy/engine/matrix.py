@@ -17,6 +17,7 @@ from glmpy.limits import check_square
 
 BUFFER_ROWS = 2048  # scaled at a time for a cross-product, which spares a second allocation of the design's size
 PIECE_VALUES = 2**20  # of a dense temporary
+CACHED_VALUES = 2**16  # of a temporary that is used at once, and should not leave the processor's cache
 LARGE_TABLE = 2**17  # sums by cell: with more, filling a table can cost more than the rows in it
 NARROW_COLUMNS, NARROW_ROWS = 15, 4096  # so long and thin, a product of matrices spends its time on copying them
 
@@ -296,5 +297,18 @@ class Packed(DesignMatrix):
 
     def squared_norms(self, transform: Floats) -> Floats:
         """The squared length of each row of X T."""
-        images = (piece.times(transform.T) for _, piece in self.pieces(transform.shape[1]))
-        return np.concatenate([np.einsum("ij,ij->j", image, image) for image in images])
+        if not self.coded:
+            images = (piece.times(transform.T) for _, piece in self.pieces(transform.shape[1]))
+            return np.concatenate([np.einsum("ij,ij->j", image, image) for image in images])
+        for_dense = transform[self.parts[0].columns]
+        for_cells = [part.by_cell @ transform[part.columns] for part in self.coded]  # once, since these can be large
+        norms = np.empty(self.size)
+        step = max(CACHED_VALUES // max(transform.shape[1], 1), 1)
+        for start in range(0, self.size, step):
+            run = slice(start, start + step)
+            image = np.dot(self.values[:, run].T, for_dense)
+            for part, table in zip(self.coded, for_cells):
+                looked_up = table.take(part.cells[run], axis=0)
+                image += looked_up if part.scale is None else looked_up * part.scale[run, None]
+            norms[run] = np.einsum("ij,ij->i", image, image)
+        return norms
