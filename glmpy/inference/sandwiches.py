@@ -7,13 +7,21 @@ from scipy import sparse
 
 from glmpy.arrays import DenseOrSparse, Floats
 from glmpy.engine.matrix import PIECE_VALUES
+from glmpy.engine.triangle import CHOLESKY_LIMIT
 from glmpy.fit.estimates import Estimates
+
+
+def _has_sparse_product(scores: sparse.csr_array, directions: int) -> bool:
+    """Whether U'U is less work than (UT)'(UT), as it is for single rows beside two large factors."""
+    rows, columns = scores.shape
+    pairs = (np.diff(scores.indptr).astype(float) ** 2).sum()
+    return bool(rows > 2 * columns and pairs < rows * directions)
 
 
 class Meat(NamedTuple):
     """Cross-products of the scores U. The bread is ``D + T T'``, for a diagonal D that may be absent."""
 
-    whitened: Floats  # (UT)'(UT), which keeps the digits that U'U would lose
+    whitened: Floats  # (UT)'(UT), which keeps the digits that U'U loses in an ill-conditioned design
     mixed: Floats | None  # (UD)'(UT)
     own: DenseOrSparse  # (UD)'(UD), which is sparse
 
@@ -23,6 +31,10 @@ class Meat(NamedTuple):
         T = estimates.inverse.added
         diagonal = estimates.inverse.diagonal
         scaled = None if diagonal is None or not estimates.is_all_covaried else scores @ sparse.diags_array(diagonal)
+        own = None if scaled is None else scaled.T @ scaled
+        if estimates.condition <= CHOLESKY_LIMIT and _has_sparse_product(scores, T.shape[1]):
+            product = scores.T @ scores @ T
+            return cls(T.T @ product, None if scaled is None else (product.T * diagonal).T, own)
         whitened = np.zeros((T.shape[1],) * 2)
         mixed = None if scaled is None else np.zeros(T.shape)
         step = max(PIECE_VALUES // max(T.shape[1], 1), 1)
@@ -31,7 +43,7 @@ class Meat(NamedTuple):
             whitened += images.T @ images
             if scaled is not None:
                 mixed += scaled[start : start + step].T @ images
-        return cls(whitened, mixed, None if scaled is None else scaled.T @ scaled)
+        return cls(whitened, mixed, own)
 
     def sandwich(self, estimates: Estimates) -> Floats:
         """The covariance of `Estimates.covaried`."""

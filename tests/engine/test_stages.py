@@ -75,6 +75,17 @@ def test_a_second_large_factor_in_sparse_tables_gives_the_dense_fit(terms, place
     assert_array_equal(fit.coef.isna(), twin.coef.isna())
     assert_allclose(fit.se, twin.se, rtol=1e-6)
     assert_allclose(fit.coef / fit.se, twin.coef / twin.se, atol=1e-6)
+    assert_allclose(fit.hatvalues(), twin.hatvalues(), atol=1e-8)
+
+
+@pytest.mark.parametrize("numbers", ["x", "level + x", "poly(year, 3, raw = TRUE)"])
+def test_robust_errors_beside_two_large_factors_are_those_of_the_dense_fit(numbers, monkeypatch):
+    monkeypatch.setattr("glmpy.design.schema.SPARSE_VALUES", 0)
+    d = panel(periods=60)
+    fit = lm(f"y ~ {numbers} + factor(g) + factor(h)", d)
+    found, expected = (vcovHC(own).to_numpy() for own in (fit, dense_twin(fit, d, "y")))
+    errors = np.sqrt(expected.diagonal())
+    assert_allclose(found / np.outer(errors, errors), expected / np.outer(errors, errors), atol=1e-6)
 
 
 @pytest.mark.parametrize("gaps", [[(7, 9)], [(0, 9)], [(7, 0), (3, 3)], [(0, 0)]])
