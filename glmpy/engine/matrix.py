@@ -264,6 +264,10 @@ class Packed(DesignMatrix):
         order = np.argsort(np.concatenate([part.columns for part in self.parts]))
         return sparse.hstack(parts, format="csr")[:, order]
 
+    def sparse_rows(self, weights: Floats) -> sparse.csr_array:
+        """The weighted rows by the columns."""
+        return self.group_sums(weights, np.arange(self.size), self.size)
+
     def squared(self) -> "Packed":
         """The design with every value squared."""
         plain = self.parts[0]

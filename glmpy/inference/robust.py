@@ -41,7 +41,7 @@ def _leverage_power(type: str, relative: Floats, largest_relative: float) -> Flo
 
 def _meat_of_rows(estimates: Estimates, scores: PerRow, block: Block) -> Meat:
     block = block.packed()
-    return Meat.of(estimates, block.design.group_sums(scores(block), np.arange(block.size), block.size))
+    return Meat.of(estimates, block.design.sparse_rows(scores(block)))
 
 
 def _of_one_predictor(fit: Fit, type: str) -> Floats:

@@ -240,6 +240,33 @@ def test_aliased_columns_zero_weights_and_gaps():
     assert np.isnan(fit.fitted[3]) and ranef(fit)["g"].loc["5"].item() == 0
 
 
+@pytest.mark.parametrize("nodes", [1, 5])
+@pytest.mark.parametrize(
+    "fixed",
+    [
+        "0 + factor(site)",
+        "x + offset(z / 9) + factor(site)",
+        "I(site^2) + x + I(2 * x) + factor(site)",
+        "poly(year, 3, raw = TRUE) + factor(site)",
+        "factor(site):poly(year, 3, raw = TRUE) + factor(site)",
+    ],
+)
+def test_a_large_fixed_factor_gives_the_fit_of_its_dense_columns(fixed, nodes, monkeypatch):
+    d, rng = grouped(rows=900), np.random.default_rng(1)
+    d = d.assign(site=rng.integers(12, size=len(d)), year=rng.integers(1990, 2025, len(d)))
+
+    def fit():
+        return glmer(f"n ~ {fixed} + (1 | g)", d, "poisson", nAGQ=nodes)
+
+    dense = fit()
+    monkeypatch.setattr("glmpy.design.schema.SPARSE_VALUES", 0)
+    monkeypatch.setattr("glmpy.solvers.mixed.columns.SPARSE_SHARE", 1)
+    monkeypatch.setattr("glmpy.engine.rows.BLOCK_ROWS", 400)
+    found = pickle.loads(pickle.dumps(fit()))
+    assert_allclose(found.se, dense.se, rtol=1e-5)
+    assert_allclose(fixef(found) / found.se, fixef(dense) / dense.se, rtol=1e-5, atol=1e-5)
+
+
 def test_separation_is_named():
     d = grouped()
     with pytest.warns(glmpy.SeparationWarning, match="fv to \\+Inf"):

@@ -11,6 +11,7 @@ from glmpy.engine.rows import Block
 from glmpy.families.family import Family
 from glmpy.families.links import softmax
 from glmpy.families.variance import RowLoss
+from glmpy.solvers.mixed.columns import Columns
 from glmpy.solvers.mixed.covariances import Evaluation
 from glmpy.solvers.mixed.elimination import Elimination, row_variances
 from glmpy.solvers.mixed.structure import Effects, Structure, effects_in_rows
@@ -37,7 +38,7 @@ class Modes(NamedTuple):
 class LaplaceCriterion:
     """``block`` has all the rows, and the solver's columns for its groups. It remembers the last modes, as a start."""
 
-    def __init__(self, block: Block, columns: Floats, structure: Structure, family: Family, constant: float) -> None:
+    def __init__(self, block: Block, columns: Columns, structure: Structure, family: Family, constant: float) -> None:
         self.block = block
         self.columns = columns
         self.structure = structure
@@ -55,7 +56,7 @@ class LaplaceCriterion:
 
     def eliminated(self, weights: Floats, roots: Sequence[Floats]) -> Elimination:
         """The random effects integrated out under some working weights."""
-        products = self.structure.products(self.block.groups, weights, self.columns[:0])
+        products = self.structure.products(self.block.groups, weights, np.empty((0, self.block.size)))
         return Elimination(self.structure, products, self.structure.of_factors(roots))
 
     def curvature(self, modes: Modes) -> Floats:
@@ -99,7 +100,9 @@ class LaplaceCriterion:
 
     def modes(self, roots: Sequence[Floats], coef: Floats) -> Modes | None:
         """The conditional modes, by Newton's method; None if no valid means were reached."""
-        fixed = coef @ self.columns if self.block.offset is None else coef @ self.columns + self.block.offset
+        fixed = self.columns.T @ coef
+        if self.block.offset is not None:
+            fixed += self.block.offset
         found = None
         if self.last is not None:
             start = self._newton_step(fixed, roots, self.last)
@@ -116,7 +119,9 @@ class LaplaceCriterion:
         """Fisher's weights, which lme4's approximation uses, and their derivatives in the linear predictor."""
         link = self.family.link
         weights = self.block.weighted(np.broadcast_to(modes.rows.weight, self.block.size))
-        relative_slopes = link.relative_bend(modes.eta) + self.family.variance.curvature_correction(link, modes.eta)
+        relative_slopes = link.relative_bend(modes.eta)
+        if not self.is_canonical:
+            relative_slopes = relative_slopes + self.family.variance.curvature_correction(link, modes.eta)
         return weights, weights * relative_slopes
 
     def _nowhere(self, roots: Sequence[Floats], coef: Floats) -> Evaluation:

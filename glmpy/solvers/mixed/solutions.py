@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from glmpy.engine.triangle import Triangle, qr, require_finite
 from glmpy.errors import GlmpyError
 from glmpy.solvers.irls import irls
 from glmpy.solvers.measures import log_likelihood
+from glmpy.solvers.mixed.columns import solver_columns
 from glmpy.solvers.mixed.covariances import MixedCriterion, MixedOptimum, search
 from glmpy.solvers.mixed.descent import LEAST_CURVATURE
 from glmpy.solvers.mixed.elimination import Elimination
@@ -113,10 +113,6 @@ def solve_linear(problem: Problem, structure: Structure, is_reml: bool) -> Mixed
     return linear_solution(LinearCriterion.of(problem.rows, structure, basis, plain.coef, units.unit, is_reml), units)
 
 
-def _columns(basis: Floats, block: Block) -> Floats:
-    return block.design.times(basis.T)
-
-
 def solve_generalised(problem: Problem, structure: Structure, nodes: int) -> MixedSolution:
     """By Laplace's approximation or, with more than one node, by quadrature."""
     rows = problem.rows
@@ -128,8 +124,7 @@ def solve_generalised(problem: Problem, structure: Structure, nodes: int) -> Mix
     block = without_design(rows)
     block = block._replace(groups=structure.whitened(block))
     constant = -2 * log_likelihood(problem, plain) - plain.deviance  # that of the saturated model
-    columns = rows.collect(partial(_columns, units.basis))
-    criterion = LaplaceCriterion(block, columns, structure, problem.family, constant)
+    criterion = LaplaceCriterion(block, solver_columns(rows, units.basis), structure, problem.family, constant)
     if nodes > 1:
         criterion = QuadratureCriterion(criterion, nodes)
     start: list[Floats] = [FIRST_DEVIATION * np.eye(whitener.shape[1]) for whitener in structure.whiteners]
