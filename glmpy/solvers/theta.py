@@ -9,12 +9,13 @@ from scipy.special import digamma, zeta
 
 from glmpy.arrays import Floats
 from glmpy.engine.rows import Block
+from glmpy.engine.triangle import squares_along
 from glmpy.errors import GlmpyError
 from glmpy.families.links import Link
 from glmpy.families.negative_binomial import NegativeBinomial
 from glmpy.families.poisson import Poisson
 from glmpy.solvers.irls import irls
-from glmpy.solvers.problem import R_EPSILON, R_MAXIT, Problem, Solution
+from glmpy.solvers.problem import R_EPSILON, R_MAXIT, Problem, Solution, weights_at
 
 MAX_THETA = 1e6  # beyond this the fit is a Poisson fit
 MOST_NEWTON_STEPS = 100
@@ -61,6 +62,13 @@ def _best_theta(problem: Problem, coef: Floats, theta: float) -> tuple[float, fl
     return theta, float(information**-0.5 if information > 0 else np.nan)
 
 
+def _move(problem: Problem, solution: Solution, previous_coef: Floats) -> float:
+    """How far the coefficients have moved, in standard errors."""
+    weigh = partial(weights_at, problem.family, solution.weighted_at)
+    squares, _ = squares_along(problem.rows, weigh, (solution.coef - previous_coef)[:, None])
+    return float(np.sqrt(squares))
+
+
 def fit_theta(problem: Problem, start: Floats | None, first_theta: float | None) -> ThetaSolution:
     """Alternate between theta and the coefficients, from a fit at ``first_theta`` or from a Poisson fit."""
     if not problem.moments.mean:
@@ -73,10 +81,11 @@ def fit_theta(problem: Problem, start: Floats | None, first_theta: float | None)
         previous_theta = theta
         previous_coef = solution.coef
         theta, standard_error = _best_theta(problem, previous_coef, theta)
-        solution = irls(replace(problem, family=NegativeBinomial(link, theta)), previous_coef)
-        move = np.linalg.norm(solution.triangle.R @ (solution.coef - previous_coef)[solution.triangle.kept])
+        at_theta = replace(problem, family=NegativeBinomial(link, theta))
+        solution = irls(at_theta, previous_coef)
         change = abs(1 / theta - 1 / previous_theta) / (1 / theta + SLIGHT_OVERDISPERSION)
-        if change < max(problem.epsilon or 0, R_EPSILON) and (move < LAST_MOVE or not solution.converged):
+        is_settled = change < max(problem.epsilon or 0, R_EPSILON)
+        if is_settled and (not solution.converged or _move(at_theta, solution, previous_coef) < LAST_MOVE):
             break
     else:
         solution = replace(solution, converged=False)
