@@ -9,16 +9,17 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from glmpy.arrays import SPARSE_SHARE, DenseOrSparse, Floats, Positions, as_dense
+from glmpy.arrays import SPARSE_SHARE, DenseOrSparse, Floats, Mask, Positions, as_dense
 from glmpy.limits import check_square
 
 Coding: TypeAlias = DenseOrSparse  # a term's columns by its cells
 FULL_CODING = 10  # entries for each cell: with more, as Helmert's contrasts have, dense products are quicker
+LEAST_OWN_SHARE = 1e-3  # of the shared cell's weight: a column with less in its own would cost the others digits
 
 
-def is_disjoint(coding: Coding) -> bool:
-    """Whether a sparse coding has a cell of its own for each column, as dummies have."""
-    return bool(coding.nnz == coding.shape[0] and np.bincount(coding.indices).max(initial=0) <= 1)
+def _is_shared(coding: Coding) -> Mask:
+    """The cells of a sparse coding that are in several columns: none for dummies, and the last for contr.sum."""
+    return np.bincount(coding.indices, minlength=coding.shape[1]) > 1
 
 
 def _own_product(coding: Coding, weights: Floats) -> Floats:
@@ -49,6 +50,13 @@ class _Patch(NamedTuple):
     def nonzeros(self) -> int:
         return int(self.values.nnz if sparse.issparse(self.values) else np.count_nonzero(self.values))
 
+    def within(self, is_chosen: Mask) -> "_Patch":
+        """Its share of the matrix that has only some of the columns."""
+        own = np.flatnonzero(is_chosen[self.columns])
+        places = np.cumsum(is_chosen) - 1
+        values = self.values if len(own) == len(self.columns) else self.values[:, own]
+        return _Patch(self.rows, places[self.columns[own]], values)
+
     def put_in(self, matrix: Floats) -> None:
         rows = _as_slice(self.rows)
         columns = _as_slice(self.columns)
@@ -71,6 +79,15 @@ def _assembled(patches: list[_Patch], shape: tuple[int, int]) -> DenseOrSparse:
     for patch in patches:
         patch.put_in(matrix)
     return matrix
+
+
+class GramParts(NamedTuple):
+    """A cross-product whose block outside the ``others`` is the diagonal plus the outer product of ``shared``."""
+
+    diagonal: Floats
+    shared: Floats
+    others: Positions
+    products: DenseOrSparse  # every column by the others
 
 
 @dataclass
@@ -117,9 +134,9 @@ class Gram:
         return product
 
     def _diagonal_part(self) -> int | None:
-        """The widest coded part whose own block is diagonal."""
-        disjoint = [part for part, (_, coding) in enumerate(self.codings) if is_disjoint(coding)]
-        return max(disjoint, key=lambda part: len(self.codings[part][0]), default=None)
+        """The widest coded part whose own block is diagonal, but for what one cell may add."""
+        parts = [part for part, (_, coding) in enumerate(self.codings) if _is_shared(coding).sum() <= 1]
+        return max(parts, key=lambda part: len(self.codings[part][0]), default=None)
 
     @property
     def diagonal_width(self) -> int:
@@ -127,20 +144,26 @@ class Gram:
         part = self._diagonal_part()
         return 0 if part is None else len(self.codings[part][0])
 
-    def in_parts(self) -> tuple[Floats, Positions, DenseOrSparse]:
-        """The diagonal; the columns outside that part; and those columns of the cross-product."""
+    def in_parts(self, held_back: Positions) -> GramParts:
+        """With that part's columns first, unless they are held back, or are little but the shared cell."""
         part = self._diagonal_part()
-        diagonal = np.empty(self.width)
+        diagonal, shared = np.zeros((2, self.width))
         is_other = np.ones(self.width, dtype=bool)
+        patches = list(self._patches(skipped=part))
         if part is not None:
             columns, coding = self.codings[part]
-            diagonal[columns] = coding.data**2 * self.tables[2 + 2 * part][coding.indices]
-            is_other[columns] = False
+            weights = self.tables[2 + 2 * part]
+            is_shared = _is_shared(coding)
+            diagonal[columns] = coding.power(2) @ np.where(is_shared, 0, weights)
+            shared[columns] = coding @ np.sqrt(np.where(is_shared, weights, 0))
+            is_other[columns] = diagonal[columns] < LEAST_OWN_SHARE * shared[columns] ** 2
+            is_other[held_back] = True
+            later = np.flatnonzero(is_other[columns])
+            patches.append(_Patch(columns, columns[later], coding @ coding[later].multiply(weights).T))
         others = np.flatnonzero(is_other)
-        places = np.cumsum(is_other) - 1
         check_square(len(others))
-        patches = [patch for patch in self._patches(skipped=part) if is_other[patch.columns[:1]].all()]
-        patches = [patch._replace(columns=places[patch.columns]) for patch in patches]
+        patches = [patch.within(is_other) for patch in patches if is_other[patch.columns].any()]
         products = _assembled(patches, (self.width, len(others)))
         diagonal[others] = products[others].diagonal()
-        return diagonal, others, products
+        shared[others] = 0
+        return GramParts(diagonal, shared, others, products)

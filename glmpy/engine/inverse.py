@@ -12,7 +12,10 @@ from glmpy.limits import check_square
 
 @dataclass(frozen=True, eq=False)
 class Inverse:
-    """``added @ added.T``; and for a very wide design, plus a ``diagonal``, less ``removed @ removed.T``."""
+    """``added @ added.T``; and for a very wide design, plus a ``diagonal``, less ``removed @ removed.T``.
+
+    The last two together are a covariance by themselves.
+    """
 
     added: Floats
     diagonal: Floats | None = None
@@ -44,12 +47,21 @@ class Inverse:
         if self.diagonal is None:
             return self.added
         check_square(len(self.added))
+        used = np.flatnonzero(self.diagonal)
+        deviations = np.sqrt(self.diagonal[used])
+        own = np.zeros((len(self.diagonal), len(used)))
+        own[used, np.arange(len(used))] = deviations
+        if self.removed is not None:  # which shortens the root along a few axes
+            axes, sizes, _ = np.linalg.svd(self.removed[used] / deviations[:, None], full_matrices=False)
+            own -= own @ axes * (1 - np.sqrt(np.maximum(1 - sizes**2, np.finfo(float).eps))) @ axes.T
+        return np.hstack([self.added, own])
+
+    @cached_property
+    def low_rank(self) -> tuple[Floats, Floats]:
+        """S and T, such that ST' is all but the diagonal."""
         if self.removed is None:
-            return np.hstack([self.added, np.diag(np.sqrt(self.diagonal))[:, self.diagonal > 0]])
-        kept = np.flatnonzero(self.variances)
-        root = np.zeros((len(self.variances), len(kept)))
-        root[kept] = np.linalg.cholesky(self.matrix()[np.ix_(kept, kept)])
-        return root
+            return self.added, self.added
+        return np.hstack([self.added, -self.removed]), np.hstack([self.added, self.removed])
 
     def times(self, values: DenseOrSparse) -> DenseOrSparse:
         """Its product with a vector or a matrix. A diagonal alone leaves a sparse matrix sparse."""

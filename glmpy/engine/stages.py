@@ -2,6 +2,7 @@
 
 Each row is in one level of a factor, so the factor's own cross-product is diagonal, however many levels it has.
 That stage comes first. Each later one is the small problem of some columns' residuals on all the earlier ones.
+Under contr.sum the last level is in every column, which changes the diagonal by rank one (Sherman and Morrison, 1950).
 """
 
 from dataclasses import dataclass, replace
@@ -33,6 +34,8 @@ from glmpy.engine.triangle import (
     triangulate_gram,
     with_kept,
 )
+
+NO_COLUMNS = np.empty(0, dtype=np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +77,7 @@ class _Progress(NamedTuple):
         """With some more columns. X maps ``residuals`` to what is left of them, of which ``own`` is the triangle."""
         added = np.hstack([self.inverse.added, residuals @ own.whitener]) if self.stages else residuals @ own.whitener
         null = self.null if own.null is None else np.hstack([self.null, residuals @ own.null])
-        return _Progress(Inverse(added, self.inverse.diagonal), null, (*self.stages, (columns, own)))
+        return _Progress(replace(self.inverse, added=added), null, (*self.stages, (columns, own)))
 
 
 def _products(weigh: Weigh, directions: Floats, block: Block) -> Floats:
@@ -90,25 +93,41 @@ def _images(directions: Floats, X: Packed) -> Floats:
 class _Stages:
     """One cross-product, with the rows to go back to where it has too few digits."""
 
-    def __init__(self, rows: Rows, weigh: Weigh, gram: Gram, ridge: Floats | None, rank_from: Triangle | None) -> None:
+    def __init__(
+        self,
+        rows: Rows,
+        weigh: Weigh,
+        gram: Gram,
+        ridge: Floats | None,
+        earlier: StagedTriangle | None,
+        later: Positions,
+    ) -> None:
         self.rows = rows
         self.weigh = weigh
         self.ridge = ridge
-        self.diagonal, self.others, self.products = gram.in_parts()
+        self.diagonal, self.shared, self.others, self.products = gram.in_parts(later)
         self.is_first = np.ones(gram.width, dtype=bool)
         self.is_first[self.others] = False
         self.is_dense = ~np.isin(self.others, np.concatenate([columns for columns, _ in gram.codings]))
         if ridge is not None:
             self.diagonal = self.diagonal + ridge
             self.products = self.products + self._selection(self.others) * ridge[self.others]
-        self.earlier = rank_from if isinstance(rank_from, StagedTriangle) else None
+        self.earlier = earlier
+        self.norms = np.sqrt(self.diagonal + self.shared**2)
         self.empty = self.is_first & (self.diagonal == 0)
+        self.reciprocals = 1 / np.where(self.is_first & ~self.empty, self.diagonal, np.inf)
+        self.cancellation = float(1 + self.reciprocals @ self.shared**2)  # in the shared level's variance
 
     def start(self) -> _Progress:
         """The diagonal stage."""
-        is_used = self.is_first & ~self.empty
-        reciprocals = np.divide(1, self.diagonal, out=np.zeros(len(is_used)), where=is_used)
-        return _Progress(Inverse(np.zeros((len(is_used), 0)), reciprocals), np.zeros((len(is_used), 0)))
+        pull = self.reciprocals * self.shared
+        removed = pull[:, None] / np.sqrt(self.cancellation) if pull.any() else None
+        nothing = np.zeros((len(self.diagonal), 0))
+        return _Progress(Inverse(nothing, self.reciprocals, removed), nothing)
+
+    def first_condition(self) -> float:
+        """That of the diagonal stage. The shared level's variance is a difference of sums over all the columns."""
+        return float(np.sqrt(self.cancellation * np.count_nonzero(self.shared)))
 
     def _ranked(self, columns: Positions) -> Aliasing | None:
         """Which of some columns an earlier iteration found aliased. Small weights must not add to those."""
@@ -134,7 +153,7 @@ class _Stages:
         columns = self.others[which]
         residuals = self._residuals(so_far, which)
         left = as_dense(self._products_of(which).T @ residuals)  # the residuals' own cross-product
-        norms = np.sqrt(self.diagonal[columns])
+        norms = self.norms[columns]
         ranked = self._ranked(columns)
         own = cholesky(left, ranked, norms)
         if own is not None and own.condition <= limit:
@@ -158,7 +177,7 @@ class _Stages:
             root = qr(np.vstack([root, np.sqrt(self.ridge)[:, None] * residuals]))
         if not np.isfinite(root).all():
             return None
-        norms = np.sqrt(self.diagonal[columns])
+        norms = self.norms[columns]
         ranked = self._ranked(columns)
         own = triangulate(root, norms=norms) if ranked is None else with_kept(root, ranked, norms)
         return None if own is None else so_far.plus(columns, residuals, own)
@@ -184,7 +203,7 @@ class _Stages:
         """The columns that R keeps, and directions of aliasing on the scale of a typical row."""
         is_kept = ~self.empty
         directions = []
-        norms = np.sqrt(self.diagonal)
+        norms = self.norms
         if null.shape[1]:
             aliased, null = last_entries(null, norms)
             is_kept[aliased] = False
@@ -204,25 +223,35 @@ def _without(inverse: Inverse, aliased: Positions, null: Floats) -> Inverse:
     diagonal[aliased] = 0
     added = np.hstack([inverse.added - null @ inverse.added[aliased], from_diagonal])
     added[aliased] = 0
-    return Inverse(added, diagonal)
+    return Inverse(added, diagonal, inverse.removed)
 
 
 def staged_triangle(
-    rows: Rows, weigh: Weigh, gram: Gram, ridge: Floats | None, rank_from: Triangle | None
+    rows: Rows,
+    weigh: Weigh,
+    gram: Gram,
+    ridge: Floats | None,
+    rank_from: Triangle | None,
+    later: Positions = NO_COLUMNS,
 ) -> StagedTriangle | None:
     """As `decompose`. The aliased columns are R's, those that the ones to their left give, whatever their stages."""
-    stages = _Stages(rows, weigh, gram, ridge, rank_from)
-    found = stages.all_columns() if np.isfinite(stages.diagonal).all() else None
+    earlier = rank_from if isinstance(rank_from, StagedTriangle) else None
+    if earlier is not None:
+        later = np.concatenate([columns for columns, _ in earlier.stages])
+    stages = _Stages(rows, weigh, gram, ridge, earlier, later)
+    found = stages.all_columns() if np.isfinite(stages.norms).all() else None
     if found is None:
         return None
-    condition = max(own.condition for _, own in found.stages)
-    if stages.earlier is None:
+    condition = max(stages.first_condition(), *(own.condition for _, own in found.stages))
+    if earlier is None:
         kept, null = stages.aliasing(found.null)
         triangle = StagedTriangle(kept, gram.width, condition, null, found.inverse, stages.empty, found.stages)
     else:
-        triangle = replace(stages.earlier, condition=condition, found=found.inverse, stages=found.stages)
+        triangle = replace(earlier, condition=condition, found=found.inverse, stages=found.stages)
     aliased = np.flatnonzero(triangle.aliased & ~triangle.empty)
     if not len(aliased):
         return triangle
+    if stages.shared[aliased].any():  # a column can be taken out of a diagonal, but not out of its change
+        return staged_triangle(rows, weigh, gram, ridge, None, np.union1d(later, aliased))
     directions = triangle.free_directions()[0]
     return replace(triangle, found=_without(found.inverse, aliased, directions / directions[aliased].diagonal()))

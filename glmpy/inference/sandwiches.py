@@ -19,7 +19,7 @@ def _has_sparse_product(scores: sparse.csr_array, directions: int) -> bool:
 
 
 class Meat(NamedTuple):
-    """Cross-products of the scores U. The bread is ``D + T T'``, for a diagonal D that may be absent."""
+    """Cross-products of the scores U. The bread is ``D + S T'``, for a diagonal D that may be absent."""
 
     whitened: Floats  # (UT)'(UT), which keeps the digits that U'U loses in an ill-conditioned design
     mixed: Floats | None  # (UD)'(UT)
@@ -28,7 +28,7 @@ class Meat(NamedTuple):
     @classmethod
     def of(cls, estimates: Estimates, scores: sparse.csr_array) -> "Meat":
         """From a row for each cluster, and a column for each parameter."""
-        T = estimates.inverse.added
+        _, T = estimates.inverse.low_rank
         diagonal = estimates.inverse.diagonal
         scaled = None if diagonal is None or not estimates.is_all_covaried else scores @ sparse.diags_array(diagonal)
         own = None if scaled is None else scaled.T @ scaled
@@ -47,9 +47,9 @@ class Meat(NamedTuple):
 
     def sandwich(self, estimates: Estimates) -> Floats:
         """The covariance of `Estimates.covaried`."""
-        T = estimates.inverse.added[estimates.covaried]
-        half = T @ self.whitened / 2
+        S = estimates.inverse.low_rank[0][estimates.covaried]
+        half = S @ self.whitened / 2
         if self.mixed is not None:
             half += self.mixed
-        half = half @ T.T
+        half = half @ S.T
         return half + half.T if self.own is None else half + half.T + self.own.toarray()

@@ -6,12 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 
 import glmpy
 from glmpy import GlmpyError, anova, coeftest, glm, lm, model_matrix, predict, summary, vcovCL, vcovHC
 from glmpy.engine.stages import StagedTriangle
 from glmpy.fit.fitted import unwrap
 
+CODINGS = ["factor(g)", "C(factor(g), contr.sum)"]
 TERMS = ["x", "level", "factor(h)", "trait", "I(2 * x + level)", "factor(g %/% 3)", "year + I(year^2)", "factor(h):x"]
 
 
@@ -29,11 +31,12 @@ def dense_twin(fit, d, response, *family, **options):
     return (glm if family else lm)(f"{response} ~ X - 1", d, *family, **options)
 
 
+@pytest.mark.parametrize("coding", CODINGS)
 @settings(max_examples=25)
 @given(st.permutations(TERMS), st.integers(0, 4), st.integers(0, 4), st.booleans(), st.booleans())
-def test_coefficients_errors_and_aliasing_are_those_of_the_dense_fit(terms, count, place, intercept, counts):
+def test_coefficients_errors_and_aliasing_are_those_of_the_dense_fit(coding, terms, count, place, intercept, counts):
     terms = terms[:count]
-    terms.insert(place, "factor(g)")
+    terms.insert(place, coding)
     d, (response, *family) = panel(), ("n", "poisson") if counts else ("y",)
     formula = f"{response} ~ {' + '.join(terms)}{'' if intercept else ' - 1'}"
     fit = glm(formula, d, *family, weights="w") if counts else lm(formula, d, weights="w")
@@ -101,33 +104,54 @@ def test_empty_cells_are_aliased_in_rs_order(gaps):
     assert found.isna().tolist() == [True, False]
 
 
-@pytest.mark.parametrize("coding", ["factor(g)", "C(factor(g), contr.sum)"])
+@pytest.mark.parametrize("coding", CODINGS)
 def test_a_raw_cubic_has_the_fit_of_an_orthogonal_one(coding):
     raw, orthogonal = (lm(f"y ~ poly(year, 3, raw = {raw}) + {coding}", panel()) for raw in ("TRUE", "FALSE"))
     assert_allclose(raw.fitted, orthogonal.fitted, atol=1e-6)
     assert_allclose((raw.coef / raw.se).iloc[3:], (orthogonal.coef / orthogonal.se).iloc[3:], atol=1e-5)
 
 
+@pytest.mark.parametrize("coding", CODINGS)
 @pytest.mark.parametrize("base_is_separated", [False, True])
-def test_separated_levels_are_named(base_is_separated):
+def test_separated_levels_are_named(base_is_separated, coding):
     d = panel()
-    d.loc[d.g == 0, "b"] = base_is_separated | (np.arange(8) > 3)
+    d.loc[d.g.isin([0, 209]), "b"] = base_is_separated | (np.arange(16) % 2 == 0)
     with pytest.warns(glmpy.SeparationWarning):
-        fit = glm("b ~ x + factor(g)", d, "binomial")
+        fit = glm(f"b ~ x + {coding}", d, "binomial")
         twin = dense_twin(fit, d, "b", "binomial")
     assert_array_equal(unwrap(fit).estimates.runs_off, unwrap(twin).estimates.runs_off)
     assert_allclose([fit.coef["x"], fit.se["x"]], [twin.coef.iloc[1], twin.se.iloc[1]], rtol=1e-6)
+    is_mixed = d.b.groupby(d.g).transform("nunique") == 2
+    assert_allclose(fit.hatvalues()[is_mixed], twin.hatvalues()[is_mixed], atol=1e-9)
 
 
-def test_the_verbs_agree_with_the_dense_fit():
+@pytest.mark.parametrize("coding", CODINGS)
+def test_the_verbs_agree_with_the_dense_fit(coding):
     d = panel()
-    fit = lm("y ~ x + level + factor(g) + factor(h)", d)
+    fit = lm(f"y ~ x + level + {coding} + factor(h)", d)
     twin = dense_twin(fit, d, "y")
     for verb in (vcovHC, lambda m: vcovCL(m, "~ h + g"), lambda m: vcovCL(m, "~ year", "HC2"), glmpy.dfbetas):
         assert_allclose(verb(fit), verb(twin), atol=1e-9)
     steps = [lm(f"y ~ {right}", d).deviance for right in ("1", "x", "x + level", "x + level + factor(g)")]
     assert_allclose(anova(fit)["Sum Sq"][:4], -np.diff([*steps, fit.deviance]))
     assert fit.drop1()["Df"][1:].tolist() == [1, 0, 208, 4]
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+@pytest.mark.parametrize("weightless", [[0], [5, 9, 100], [209], [3, 208, 209]])
+def test_levels_without_weight_are_aliased_in_rs_order(weightless, coding):
+    d = panel()
+    d.loc[d.g.isin(weightless), "w"] = 0
+    fit = glm(f"n ~ x + {coding} + year", d, "poisson", weights="w")
+    twin = dense_twin(fit, d, "n", "poisson", weights="w")
+    assert_allclose([*fit.coef, *fit.se], [*twin.coef, *twin.se], atol=1e-7)
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+def test_a_level_of_one_row_has_leverage_one(coding):
+    d = panel(people=3000, each=2)[1:-1]
+    hat = lm(f"y ~ x + {coding}", d, weights="w").hatvalues()
+    assert np.flatnonzero(hat == 1).tolist() == [0, len(d) - 1]
 
 
 def test_a_resample_leaves_out_the_levels_that_it_did_not_draw():
@@ -145,9 +169,10 @@ def test_profile_intervals_are_those_of_the_dense_fit():
     assert_allclose(fit.confint(), twin.confint([0, 210, 211]), atol=1e-6)
 
 
-def test_a_ridge_is_that_of_the_dense_fit():
+@pytest.mark.parametrize("coding", CODINGS)
+def test_a_ridge_is_that_of_the_dense_fit(coding):
     d = panel()
-    fit = glm("n ~ x + level + factor(g)", d, "poisson", penalty=glmpy.ridge(2))
+    fit = glm(f"n ~ x + level + {coding}", d, "poisson", penalty=glmpy.ridge(2))
     X = model_matrix(fit).to_numpy()[:, 1:]
     twin = glm("n ~ X", d, "poisson", penalty=glmpy.ridge(2))
     assert_allclose([*fit.coef, *fit.se, fit.edf], [*twin.coef, *twin.se, twin.edf], atol=1e-7)
@@ -176,6 +201,15 @@ def test_twelve_thousand_people_give_the_within_estimator(wide):
     t = summary(fit, vcov="~ g").coefficients.loc["x", "t value"]
     assert_allclose(glmpy.linearHypothesis(fit, "x = 0", vcov="~ g")["F"].iloc[1], t**2)
     assert_allclose(glmpy.waldtest(fit, "x", vcov="~ g")["F"].iloc[1], t**2)
+
+
+def test_a_negative_binomial_beside_twelve_thousand_people_is_at_its_optimum(wide):
+    d = wide[0].assign(n=lambda d: d.n * (d.index % 3) + 1)
+    fit = glmpy.glm_nb("n ~ x | g", d)
+    scores = (d.n - fit.fitted) / (1 + fit.fitted / fit.theta)
+    assert_allclose([scores @ d.x / len(d), *scores.groupby(d.g).sum()], 0, atol=1e-6)
+    shapes = fit.theta * np.array([[0.999], [1], [1.001]])
+    assert stats.nbinom.logpmf(d.n, shapes, shapes / (shapes + fit.fitted.to_numpy())).sum(axis=1).argmax() == 1
 
 
 def test_the_bar_hides_rows_and_a_long_summary_is_cut(wide):
