@@ -125,9 +125,10 @@ class _Stages:
         nothing = np.zeros((len(self.diagonal), 0))
         return _Progress(Inverse(nothing, self.reciprocals, removed), nothing)
 
+    @cached_property
     def first_condition(self) -> float:
         """That of the diagonal stage. The shared level's variance is a difference of sums over all the columns."""
-        return float(np.sqrt(self.cancellation * np.count_nonzero(self.shared)))
+        return float(np.sqrt(self.cancellation * (np.count_nonzero(self.shared) or 1)))
 
     def _ranked(self, columns: Positions) -> Aliasing | None:
         """Which of some columns an earlier iteration found aliased. Small weights must not add to those."""
@@ -150,6 +151,7 @@ class _Stages:
 
     def by_products(self, so_far: _Progress, which: Mask, limit: float, may_alias: bool = True) -> _Progress | None:
         """Add columns from the cross-product alone, unless they are too ill-conditioned for that."""
+        limit /= self.first_condition  # the first stage has used some of the digits
         columns = self.others[which]
         residuals = self._residuals(so_far, which)
         left = as_dense(self._products_of(which).T @ residuals)  # the residuals' own cross-product
@@ -242,7 +244,7 @@ def staged_triangle(
     found = stages.all_columns() if np.isfinite(stages.norms).all() else None
     if found is None:
         return None
-    condition = max(stages.first_condition(), *(own.condition for _, own in found.stages))
+    condition = max(stages.first_condition, *(own.condition for _, own in found.stages))
     if earlier is None:
         kept, null = stages.aliasing(found.null)
         triangle = StagedTriangle(kept, gram.width, condition, null, found.inverse, stages.empty, found.stages)

@@ -144,7 +144,7 @@ def test_levels_without_weight_are_aliased_in_rs_order(weightless, coding):
     d.loc[d.g.isin(weightless), "w"] = 0
     fit = glm(f"n ~ x + {coding} + year", d, "poisson", weights="w")
     twin = dense_twin(fit, d, "n", "poisson", weights="w")
-    assert_allclose([*fit.coef, *fit.se], [*twin.coef, *twin.se], atol=1e-7)
+    assert_allclose([*fit.coef, *fit.se], [*twin.coef, *twin.se], rtol=1e-8, atol=1e-8)
 
 
 @pytest.mark.parametrize("coding", CODINGS)
