@@ -144,26 +144,46 @@ class Gram:
         part = self._diagonal_part()
         return 0 if part is None else len(self.codings[part][0])
 
-    def in_parts(self, held_back: Positions) -> GramParts:
-        """With that part's columns first, unless they are held back, or are little but the shared cell."""
-        part = self._diagonal_part()
-        diagonal, shared = np.zeros((2, self.width))
-        is_other = np.ones(self.width, dtype=bool)
-        patches = list(self._patches(skipped=part))
+    def _cell_weights(self, part: int) -> Floats:
+        """The total weight in each cell of a coded part."""
+        return self.tables[2 + 2 * part]
+
+    def _own_block(self, part: int | None) -> tuple[Floats, Floats]:
+        """That part's own block, as a diagonal and the vector whose outer product adds to it. Elsewhere both are 0."""
+        diagonal = np.zeros(self.width)
+        shared = np.zeros(self.width)
         if part is not None:
             columns, coding = self.codings[part]
-            weights = self.tables[2 + 2 * part]
+            weights = self._cell_weights(part)
             is_shared = _is_shared(coding)
             diagonal[columns] = coding.power(2) @ np.where(is_shared, 0, weights)
             shared[columns] = coding @ np.sqrt(np.where(is_shared, weights, 0))
+        return diagonal, shared
+
+    def _products(self, part: int | None, is_other: Mask) -> DenseOrSparse:
+        """Every column by the others, among which may be some of that part's."""
+        count = int(is_other.sum())
+        check_square(count)
+        patches = [patch for patch in self._patches(skipped=part) if is_other[patch.columns].any()]
+        if part is not None:
+            columns, coding = self.codings[part]
+            held_back = np.flatnonzero(is_other[columns])
+            if len(held_back):
+                weighted = coding[held_back].multiply(self._cell_weights(part))
+                patches.append(_Patch(columns, columns[held_back], coding @ weighted.T))
+        return _assembled([patch.within(is_other) for patch in patches], (self.width, count))
+
+    def in_parts(self, held_back: Positions) -> GramParts:
+        """With that part's columns first, unless they are held back, or are little but the shared cell."""
+        part = self._diagonal_part()
+        diagonal, shared = self._own_block(part)
+        is_other = np.ones(self.width, dtype=bool)
+        if part is not None:
+            columns, _ = self.codings[part]
             is_other[columns] = diagonal[columns] < LEAST_OWN_SHARE * shared[columns] ** 2
-            is_other[held_back] = True
-            later = np.flatnonzero(is_other[columns])
-            patches.append(_Patch(columns, columns[later], coding @ coding[later].multiply(weights).T))
+        is_other[held_back] = True
         others = np.flatnonzero(is_other)
-        check_square(len(others))
-        patches = [patch.within(is_other) for patch in patches if is_other[patch.columns].any()]
-        products = _assembled(patches, (self.width, len(others)))
+        products = self._products(part, is_other)
         diagonal[others] = products[others].diagonal()
         shared[others] = 0
         return GramParts(diagonal, shared, others, products)

@@ -100,12 +100,12 @@ class _Stages:
         gram: Gram,
         ridge: Floats | None,
         earlier: StagedTriangle | None,
-        later: Positions,
+        held_back: Positions,
     ) -> None:
         self.rows = rows
         self.weigh = weigh
         self.ridge = ridge
-        self.diagonal, self.shared, self.others, self.products = gram.in_parts(later)
+        self.diagonal, self.shared, self.others, self.products = gram.in_parts(held_back)
         self.is_first = np.ones(gram.width, dtype=bool)
         self.is_first[self.others] = False
         self.is_dense = ~np.isin(self.others, np.concatenate([columns for columns, _ in gram.codings]))
@@ -234,13 +234,16 @@ def staged_triangle(
     gram: Gram,
     ridge: Floats | None,
     rank_from: Triangle | None,
-    later: Positions = NO_COLUMNS,
+    held_back: Positions = NO_COLUMNS,
 ) -> StagedTriangle | None:
-    """As `decompose`. The aliased columns are R's, those that the ones to their left give, whatever their stages."""
+    """As `decompose`. The aliased columns are R's, those that the ones to their left give, whatever their stages.
+
+    The columns that are ``held_back`` stay out of the first stage.
+    """
     earlier = rank_from if isinstance(rank_from, StagedTriangle) else None
     if earlier is not None:
-        later = np.concatenate([columns for columns, _ in earlier.stages])
-    stages = _Stages(rows, weigh, gram, ridge, earlier, later)
+        held_back = np.concatenate([columns for columns, _ in earlier.stages])
+    stages = _Stages(rows, weigh, gram, ridge, earlier, held_back)
     found = stages.all_columns() if np.isfinite(stages.norms).all() else None
     if found is None:
         return None
@@ -253,7 +256,7 @@ def staged_triangle(
     aliased = np.flatnonzero(triangle.aliased & ~triangle.empty)
     if not len(aliased):
         return triangle
-    if stages.shared[aliased].any():  # a column can be taken out of a diagonal, but not out of its change
-        return staged_triangle(rows, weigh, gram, ridge, None, np.union1d(later, aliased))
+    if stages.shared[aliased].any():  # `_without` cannot take a column out of the rank-one change
+        return staged_triangle(rows, weigh, gram, ridge, None, np.union1d(held_back, aliased))
     directions = triangle.free_directions()[0]
     return replace(triangle, found=_without(found.inverse, aliased, directions / directions[aliased].diagonal()))
