@@ -53,7 +53,9 @@ class Inverse:
         own[used, np.arange(len(used))] = deviations
         if self.removed is not None:  # which shortens the root along a few axes
             axes, sizes, _ = np.linalg.svd(self.removed[used] / deviations[:, None], full_matrices=False)
-            own -= own @ axes * (1 - np.sqrt(np.maximum(1 - sizes**2, np.finfo(float).eps))) @ axes.T
+            variance_left = np.maximum(1 - sizes**2, np.finfo(float).eps)  # rounding must not make the root singular
+            shortening = 1 - np.sqrt(variance_left)
+            own -= own @ axes * shortening @ axes.T
         return np.hstack([self.added, own])
 
     @cached_property

@@ -301,11 +301,15 @@ class Packed(DesignMatrix):
 
     def squared_norms(self, transform: Floats) -> Floats:
         """The squared length of each row of X T."""
-        if not self.coded:
-            images = (piece.times(transform.T) for _, piece in self.pieces(transform.shape[1]))
-            return np.concatenate([np.einsum("ij,ij->j", image, image) for image in images])
+        if self.coded:
+            return self._squared_norms_by_cell(transform)
+        images = (piece.times(transform.T) for _, piece in self.pieces(transform.shape[1]))
+        return np.concatenate([np.einsum("ij,ij->j", image, image) for image in images])
+
+    def _squared_norms_by_cell(self, transform: Floats) -> Floats:
+        """The same with each factor's table made once, where `times` would make it again for each piece."""
         for_dense = transform[self.parts[0].columns]
-        for_cells = [part.by_cell @ transform[part.columns] for part in self.coded]  # once, since these can be large
+        for_cells = [part.by_cell @ transform[part.columns] for part in self.coded]
         norms = np.empty(self.size)
         step = max(CACHED_VALUES // max(transform.shape[1], 1), 1)
         for start in range(0, self.size, step):

@@ -14,8 +14,10 @@ from glmpy.fit.estimates import Estimates
 def _has_sparse_product(scores: sparse.csr_array, directions: int) -> bool:
     """Whether U'U is less work than (UT)'(UT), as it is for single rows beside two large factors."""
     rows, columns = scores.shape
-    pairs = (np.diff(scores.indptr).astype(float) ** 2).sum()
-    return bool(rows > 2 * columns and pairs < rows * directions)
+    entries_in_rows = np.diff(scores.indptr).astype(float)
+    is_quicker_to_form = (entries_in_rows**2).sum() < rows * directions
+    is_quicker_to_whiten = 2 * columns < rows  # T'(U'UT) is a general product, with twice a symmetric one's work
+    return bool(is_quicker_to_form and is_quicker_to_whiten)
 
 
 class Meat(NamedTuple):
@@ -34,7 +36,8 @@ class Meat(NamedTuple):
         own = None if scaled is None else scaled.T @ scaled
         if estimates.condition <= CHOLESKY_LIMIT and _has_sparse_product(scores, T.shape[1]):
             product = scores.T @ scores @ T
-            return cls(T.T @ product, None if scaled is None else (product.T * diagonal).T, own)
+            mixed = None if scaled is None else (product.T * diagonal).T
+            return cls(T.T @ product, mixed, own)
         whitened = np.zeros((T.shape[1],) * 2)
         mixed = None if scaled is None else np.zeros(T.shape)
         step = max(PIECE_VALUES // max(T.shape[1], 1), 1)
