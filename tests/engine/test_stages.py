@@ -112,10 +112,12 @@ def test_a_raw_cubic_has_the_fit_of_an_orthogonal_one(coding):
 
 
 @pytest.mark.parametrize("coding", CODINGS)
+@pytest.mark.parametrize("last_is_separated", [False, True])
 @pytest.mark.parametrize("base_is_separated", [False, True])
-def test_separated_levels_are_named(base_is_separated, coding):
+def test_separated_levels_are_named(base_is_separated, last_is_separated, coding):
     d = panel()
-    d.loc[d.g.isin([0, 209]), "b"] = base_is_separated | (np.arange(16) % 2 == 0)
+    d.loc[d.g == 0, "b"] = base_is_separated | (np.arange(8) > 3)
+    d.loc[d.g == 209, "b"] = last_is_separated | (np.arange(8) > 3)
     with pytest.warns(glmpy.SeparationWarning):
         fit = glm(f"b ~ x + {coding}", d, "binomial")
         twin = dense_twin(fit, d, "b", "binomial")
